@@ -1,0 +1,108 @@
+//! Elementary functions on vectors of any width.
+
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, TAU};
+
+use fearless_simd::prelude::*;
+
+/// Adding this rounds a double to an integer, which is left in the low bits of the sum.
+const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
+/// `ln 2` minus its nearest double.
+const LN_2_REMAINDER: f64 = 2.319_046_813_846_299_6e-17;
+
+/// `x^k / k!` for `k = first, first + stride, ...`, with alternating signs if `stride` is 2.
+const fn taylor_terms<const N: usize>(x: f64, first: usize, stride: usize) -> [f64; N] {
+    let (mut terms, mut term, mut k) = ([0.0; N], 1.0, 0);
+    while k < first + stride * N {
+        if k >= first && (k - first).is_multiple_of(stride) {
+            let index = (k - first) / stride;
+            terms[index] = if stride == 2 && index % 2 == 1 {
+                -term
+            } else {
+                term
+            };
+        }
+        k += 1;
+        term *= x / k as f64;
+    }
+    terms
+}
+
+/// The polynomial with these coefficients, constant term first, by Horner's rule.
+#[inline(always)]
+pub fn polynomial<S: Simd, V: SimdFloat<S>, const N: usize>(
+    simd: S,
+    x: V,
+    coefficients: [V::Element; N],
+) -> V {
+    let mut sum = V::splat(simd, coefficients[N - 1]);
+    for k in (0..N - 1).rev() {
+        sum = sum.mul_add_precise(x, V::splat(simd, coefficients[k]));
+    }
+    sum
+}
+
+/// `exp(x)` to a relative 4e-16. It is zero below -708 and infinite above 709; NaN stays NaN.
+#[inline(always)]
+pub fn exp<S: Simd, V: SimdFloat<S, Element = f64>>(simd: S, x: V) -> V {
+    let shifted = x.mul_add_precise(V::splat(simd, LOG2_E), V::splat(simd, ROUNDER));
+    let exponent = shifted - ROUNDER;
+    let rest = exponent.mul_add_precise(V::splat(simd, -LN_2), x);
+    let rest = exponent.mul_add_precise(V::splat(simd, -LN_2_REMAINDER), rest);
+    let power_of_two = V::from_bits((shifted.to_bits() + 1023) << 52);
+    let value = polynomial(simd, rest, const { taylor_terms::<14>(1.0, 0, 1) }) * power_of_two;
+    let value = x
+        .simd_lt(V::splat(simd, -708.0))
+        .select(V::splat(simd, 0.0), value);
+    x.simd_gt(V::splat(simd, 709.0))
+        .select(V::splat(simd, f64::INFINITY), value)
+}
+
+/// `exp(x)` to a relative `2e-7 (1 + |x|)`, for `x` in `[-87, 88]`. The caller clamps.
+#[inline(always)]
+pub fn exp_f32<S: Simd, V: SimdFloat<S, Element = f32>>(simd: S, x: V) -> V {
+    // A minimax fit of 2^t on [-1/2, 1/2] that is exact at 0.
+    const POWER_OF_TWO: [f32; 6] = [
+        1.0,
+        0.693_147,
+        0.240_222_42,
+        0.055_507_336,
+        0.009_671_513,
+        0.001_326_472_7,
+    ];
+    const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
+    let log2_e = V::splat(simd, std::f32::consts::LOG2_E);
+    let shifted = x.mul_add_precise(log2_e, V::splat(simd, ROUNDER));
+    let fraction = x.mul_sub_precise(log2_e, shifted - ROUNDER);
+    V::from_bits(polynomial(simd, fraction, POWER_OF_TWO).to_bits() + (shifted.to_bits() << 23))
+}
+
+/// `ln(x)` to a relative 5e-16, for positive, finite `x` that is not subnormal.
+#[inline(always)]
+pub fn ln<S: Simd, V: SimdFloat<S, Element = f64>>(simd: S, x: V) -> V {
+    const TWO_ATANH: [f64; 10] = {
+        let (mut terms, mut k) = ([0.0; 10], 0);
+        while k < terms.len() {
+            terms[k] = 2.0 / (2 * k + 1) as f64;
+            k += 1;
+        }
+        terms
+    };
+    // Writes x = m 2^e with m in [sqrt(1/2), sqrt(2)); then ln m = 2 atanh((m - 1) / (m + 1)).
+    let biased = (x.to_bits() + (1f64.to_bits() - FRAC_1_SQRT_2.to_bits())) >> 52;
+    let mantissa = V::from_bits(x.to_bits() + 1f64.to_bits() - (biased << 52));
+    let exponent = V::from_bits(biased | ROUNDER.to_bits()) - (ROUNDER + 1023.0);
+    let ratio = (mantissa - 1.0) / (mantissa + 1.0);
+    let log_mantissa = ratio * polynomial(simd, ratio * ratio, TWO_ATANH);
+    exponent.mul_add_precise(V::splat(simd, LN_2), log_mantissa)
+}
+
+/// The cosine and sine of `2 pi turns`, to an absolute 1e-15, for `turns` in `[-1/8, 1/8]`.
+#[inline(always)]
+pub fn cos_sin_turns<S: Simd, V: SimdFloat<S, Element = f64>>(simd: S, turns: V) -> (V, V) {
+    let square = turns * turns;
+    let cos = polynomial(simd, square, const { taylor_terms::<9>(TAU, 0, 2) });
+    (
+        cos,
+        turns * polynomial(simd, square, const { taylor_terms::<8>(TAU, 1, 2) }),
+    )
+}
