@@ -1,0 +1,6 @@
+//! One module per area, each behind the feature of its name.
+
+use mixwell_validate::Check;
+
+/// Each area's checks, with the name of the folder whose answers they read.
+pub(crate) const CHECKS: &[(&str, Check)] = &[];
