@@ -1,0 +1,6 @@
+//! The traits and types that most programs need: `use mixwell::prelude::*`.
+
+pub use mixwell_core::{
+    Chains, Estimate, Gradient, Kernel, Model, Observer, Seed, Silent, Target, from_fn,
+    from_gradient_fn,
+};
