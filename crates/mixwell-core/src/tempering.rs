@@ -18,6 +18,13 @@ pub trait Tempered: Model<State: Lanes> {
 
     /// Adds `log p_to(x) - log p_beta(x)` to `out[lane]` for the point `x` of each lane.
     fn add_log_ratio(&self, state: &Self::State, to: f64, out: &mut [f64]);
+
+    /// Adds `log goal(x) - log p_1(x)` to `out[lane]`, for a path that ends at a close, cheaper
+    /// stand-in for its goal. Estimators take it as one last importance step, which keeps them
+    /// unbiased. Most paths end at the goal itself and add nothing.
+    fn add_log_correction(&self, state: &Self::State, out: &mut [f64]) {
+        let _ = (state, out);
+    }
 }
 
 /// A path from a base that can be sampled exactly (`beta = 0`) to a goal (`beta = 1`).

@@ -96,6 +96,12 @@ pub fn ln<S: Simd, V: SimdFloat<S, Element = f64>>(simd: S, x: V) -> V {
     exponent.mul_add_precise(V::splat(simd, LN_2), log_mantissa)
 }
 
+/// `ln(1 + exp(x))` to an absolute 3e-16 plus the rounding of the result.
+#[inline(always)]
+pub fn softplus<S: Simd, V: SimdFloat<S, Element = f64>>(simd: S, x: V) -> V {
+    x.max(V::splat(simd, 0.0)) + ln(simd, exp(simd, -x.abs()) + 1.0)
+}
+
 /// The cosine and sine of `2 pi turns`, to an absolute 1e-15, for `turns` in `[-1/8, 1/8]`.
 #[inline(always)]
 pub fn cos_sin_turns<S: Simd, V: SimdFloat<S, Element = f64>>(simd: S, turns: V) -> (V, V) {
