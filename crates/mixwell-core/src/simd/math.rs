@@ -61,6 +61,10 @@ pub fn exp<S: Simd, V: SimdFloat<S, Element = f64>>(simd: S, x: V) -> V {
 #[inline(always)]
 pub fn exp_f32<S: Simd, V: SimdFloat<S, Element = f32>>(simd: S, x: V) -> V {
     // A minimax fit of 2^t on [-1/2, 1/2] that is exact at 0.
+    #[expect(
+        clippy::approx_constant,
+        reason = "the linear coefficient is fitted, and is not ln 2"
+    )]
     const POWER_OF_TWO: [f32; 6] = [
         1.0,
         0.693_147,
