@@ -1,0 +1,12 @@
+#![doc = include_str!("../README.md")]
+
+mod bits;
+mod projection;
+pub mod rbm;
+
+pub use mixwell_core::{
+    self as core, Bridge, Error, Kernel, Lanes, Observer, Result, Seed, Silent, Streams, Tempered,
+};
+
+pub use bits::{BinaryData, BitRow};
+pub use rbm::Rbm;

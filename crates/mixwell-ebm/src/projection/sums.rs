@@ -1,0 +1,301 @@
+//! Adding up the rows that bits select, by whichever of two methods is quicker.
+//!
+//! With few bits to deal with, each lane adds or subtracts its own rows. With many, the lanes share
+//! tables of all 16 sums of each four rows (Arlazarov et al. 1970), and make one addition for four bits.
+
+use fearless_simd::{i16x32, prelude::*};
+use mixwell_core::simd::{self, Aligned, aligned, dispatch};
+
+use super::part::{Part, TILE};
+use super::{LINE, Projection, Sums};
+use crate::BinaryData;
+
+/// Tables in use at once. Eight take 16 kB, half of the smallest first-level cache.
+const TABLES: usize = 8;
+/// Tiles that one lane visits before the next lane has its turn, while they are in second-level cache.
+const PANEL_BYTES: usize = 1 << 18;
+
+type Lines<const N: usize> = [[i16; LINE]; N];
+
+/// Scratch space for [`Projection`]s.
+#[derive(Clone, Debug)]
+pub(crate) struct Workspace {
+    tables: Aligned<i16>,
+    /// One tile's running sums for every lane.
+    running: Aligned<i16>,
+    /// For each lane in turn, the rows to add or subtract.
+    changes: Vec<Change>,
+    /// Where each lane's changes end.
+    ends: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Change {
+    row: u16,
+    sign: i16,
+}
+
+impl Default for Workspace {
+    fn default() -> Self {
+        Self {
+            tables: aligned(0, 0),
+            running: aligned(0, 0),
+            changes: Vec::new(),
+            ends: Vec::new(),
+        }
+    }
+}
+
+/// One part's share of a multiplication.
+#[derive(Clone, Copy)]
+struct Job<'a> {
+    part: &'a Part,
+    inputs: &'a BinaryData,
+    /// The inputs that the sums now hold, if they are to be updated.
+    previous: Option<&'a BinaryData>,
+    /// Where the part's sums start within a lane's.
+    offset: usize,
+    width: usize,
+}
+
+impl Job<'_> {
+    #[inline(always)]
+    fn word(&self, lane: usize, index: usize) -> (u64, u64) {
+        let now = self.inputs.words(lane)[index];
+        (
+            now,
+            now ^ self
+                .previous
+                .map_or(0, |previous| previous.words(lane)[index]),
+        )
+    }
+
+    /// The number of changed bits, judged from a few lanes.
+    #[inline(always)]
+    fn changes_per_lane(&self) -> usize {
+        let lanes = self.inputs.rows().min(8);
+        let mut count = 0;
+        for lane in 0..lanes {
+            for index in self.part.words.clone() {
+                count += self.word(lane, index).1.count_ones() as usize;
+            }
+        }
+        count / lanes.max(1)
+    }
+}
+
+impl Workspace {
+    pub(super) fn multiply(
+        &mut self,
+        projection: &Projection,
+        inputs: &BinaryData,
+        previous: Option<&BinaryData>,
+        sums: &mut Sums,
+    ) {
+        let width = projection.width;
+        for (index, part) in projection.parts.iter().enumerate() {
+            let job = Job {
+                part,
+                inputs,
+                previous,
+                offset: index * width,
+                width,
+            };
+            // Measured costs, in half cycles for each lane.
+            let vectors = width / 16;
+            let by_changes =
+                dispatch!(simd::level(), _ => job.changes_per_lane()) * (2 * vectors + 12);
+            let by_tables = part.rows / 4 * vectors * (5 + 160 / inputs.rows().max(1)) / 4;
+            if by_changes < by_tables {
+                dispatch!(simd::level(), _ => self.list_changes(job));
+                dispatch!(simd::level(), simd => self.add_changes(simd, job, sums));
+            } else {
+                self.tables.resize(TABLES * 16 * TILE, 0);
+                self.running.resize(inputs.rows() * TILE, 0);
+                for column in (0..width).step_by(TILE) {
+                    if width - column >= TILE {
+                        dispatch!(simd::level(), simd => self.look_up::<_, 2>(simd, job, column, sums));
+                    } else {
+                        dispatch!(simd::level(), simd => self.look_up::<_, 1>(simd, job, column, sums));
+                    }
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn list_changes(&mut self, job: Job<'_>) {
+        let room = job.inputs.rows() * job.part.rows + 8;
+        if self.changes.len() < room {
+            self.changes.resize(room, Change::default());
+        }
+        self.ends.clear();
+        let mut end = 0;
+        for lane in 0..job.inputs.rows() {
+            for (position, index) in job.part.words.clone().enumerate() {
+                let (now, mut changed) = job.word(lane, index);
+                let mut next = end;
+                end += changed.count_ones() as usize;
+                // Writing eight at a time, some of them spare, saves a mispredicted branch per word.
+                while next < end {
+                    for change in &mut self.changes[next..next + 8] {
+                        let bit = changed.trailing_zeros();
+                        let sign = 2 * (now.wrapping_shr(bit) & 1) as i16 - 1;
+                        *change = Change {
+                            row: (64 * position) as u16 + bit as u16,
+                            sign,
+                        };
+                        changed &= changed.wrapping_sub(1);
+                    }
+                    next += 8;
+                }
+            }
+            self.ends.push(end);
+        }
+    }
+
+    #[inline(always)]
+    fn add_changes<S: Simd>(&self, simd: S, job: Job<'_>, sums: &mut Sums) {
+        let panel = (PANEL_BYTES / (2 * job.part.rows)).next_multiple_of(2 * TILE);
+        for first in (0..job.width).step_by(panel) {
+            let (last, mut start) = (job.width.min(first + panel), 0);
+            for (lane, &end) in self.ends.iter().enumerate() {
+                let changes = &self.changes[std::mem::replace(&mut start, end)..end];
+                let sums = &mut sums.lane_mut(lane)[job.offset..];
+                if job.previous.is_none() {
+                    sums[first..last].copy_from_slice(&job.part.empty[first..last]);
+                }
+                let mut column = first;
+                while column < last {
+                    column += match (last - column) / LINE {
+                        1 => add_rows::<S, 1, 1>(simd, job.part, changes, column, sums),
+                        2 | 3 => add_rows::<S, 2, 1>(simd, job.part, changes, column, sums),
+                        _ => add_rows::<S, 2, 2>(simd, job.part, changes, column, sums),
+                    };
+                }
+            }
+        }
+    }
+
+    /// Sums the tile of `N` lines at `column` for every lane, through tables.
+    #[inline(always)]
+    fn look_up<S: Simd, const N: usize>(
+        &mut self,
+        simd: S,
+        job: Job<'_>,
+        column: usize,
+        sums: &mut Sums,
+    ) {
+        let tables = &mut lines_mut::<N>(&mut self.tables).as_chunks_mut::<16>().0[..TABLES];
+        let running = &mut lines_mut::<N>(&mut self.running)[..job.inputs.rows()];
+        running.fill(job.part.empty[column..].as_chunks().0.as_chunks().0[0]);
+        for (pass, groups) in job
+            .part
+            .tile::<N>(column)
+            .as_chunks::<4>()
+            .0
+            .chunks(TABLES)
+            .enumerate()
+        {
+            for (table, rows) in tables.iter_mut().zip(groups) {
+                fill_table(simd, rows, table);
+            }
+            let words = job.inputs.word_column(job.part.words.start + pass / 2);
+            let shift = 32 * (pass % 2);
+            // The two arms differ in that the first's inner loop has a fixed length, and unrolls.
+            if groups.len() == TABLES {
+                add_entries(simd, &tables[..TABLES], words, shift, running);
+            } else {
+                add_entries(simd, &tables[..groups.len()], words, shift, running);
+            }
+        }
+        for (lane, running) in running.iter().enumerate() {
+            lines_mut::<N>(&mut sums.lane_mut(lane)[job.offset + column..])[0] = *running;
+        }
+    }
+}
+
+#[inline(always)]
+fn lines_mut<const N: usize>(values: &mut [i16]) -> &mut [Lines<N>] {
+    values.as_chunks_mut().0.as_chunks_mut().0
+}
+
+#[inline(always)]
+fn fill_table<S: Simd, const N: usize>(simd: S, rows: &[Lines<N>; 4], table: &mut [Lines<N>; 16]) {
+    for line in 0..N {
+        let mut sum = i16x32::splat(simd, 0);
+        let mut terms = [sum; 4];
+        for (term, row) in terms.iter_mut().zip(rows) {
+            *term = i16x32::load_array_ref(simd, &row[line]);
+        }
+        // In Gray-code order each subset is one addition or subtraction from the last.
+        for index in 1..16usize {
+            let (subset, bit) = (index ^ (index >> 1), index.trailing_zeros() as usize);
+            sum = if subset >> bit & 1 == 1 {
+                sum + terms[bit]
+            } else {
+                sum - terms[bit]
+            };
+            sum.store_array(&mut table[subset][line]);
+        }
+        table[0][line] = [0; LINE];
+    }
+}
+
+#[inline(always)]
+fn add_entries<S: Simd, const N: usize>(
+    simd: S,
+    tables: &[[Lines<N>; 16]],
+    words: impl Iterator<Item = u64>,
+    shift: usize,
+    running: &mut [Lines<N>],
+) {
+    for (running, word) in running.iter_mut().zip(words) {
+        let bits = (word >> shift) as usize;
+        let mut totals = [i16x32::splat(simd, 0); N];
+        for line in 0..N {
+            totals[line] = i16x32::load_array_ref(simd, &running[line]);
+        }
+        for (group, table) in tables.iter().enumerate() {
+            let entry = &table[bits >> (4 * group) & 15];
+            for line in 0..N {
+                totals[line] += i16x32::load_array_ref(simd, &entry[line]);
+            }
+        }
+        for line in 0..N {
+            totals[line].store_array(&mut running[line]);
+        }
+    }
+}
+
+/// Applies `changes` to `T` tiles of `N` lines from `column` on, and returns the columns covered.
+#[inline(always)]
+fn add_rows<S: Simd, const N: usize, const T: usize>(
+    simd: S,
+    part: &Part,
+    changes: &[Change],
+    column: usize,
+    sums: &mut [i16],
+) -> usize {
+    let sums = &mut lines_mut::<N>(&mut sums[column..])[..T];
+    let mut tiles = [part.tile::<N>(column); T];
+    let mut totals = [[i16x32::splat(simd, 0); N]; T];
+    for tile in 0..T {
+        tiles[tile] = part.tile::<N>(column + tile * TILE);
+        for line in 0..N {
+            totals[tile][line] = i16x32::load_array_ref(simd, &sums[tile][line]);
+        }
+    }
+    for change in changes {
+        let sign = i16x32::splat(simd, change.sign);
+        for (totals, tile) in totals.iter_mut().zip(tiles) {
+            for (total, line) in totals.iter_mut().zip(&tile[usize::from(change.row)]) {
+                *total += i16x32::load_array_ref(simd, line) * sign;
+            }
+        }
+    }
+    for (total, line) in totals.as_flattened().iter().zip(sums.as_flattened_mut()) {
+        total.store_array(line);
+    }
+    T * N * LINE
+}
