@@ -123,6 +123,11 @@ impl<S, K> Chains<S, K> {
         &mut self.blocks
     }
 
+    /// The blocks, for a driver that keeps them itself.
+    pub fn into_blocks(self) -> Vec<Block<S, K>> {
+        self.blocks
+    }
+
     /// Each block's state, in order of chain.
     pub fn states(&self) -> impl ExactSizeIterator<Item = &S> {
         self.blocks.iter().map(|block| &block.state)

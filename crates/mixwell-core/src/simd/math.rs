@@ -60,6 +60,16 @@ pub fn exp<S: Simd, V: SimdFloat<S, Element = f64>>(simd: S, x: V) -> V {
 /// `exp(x)` to a relative `2e-7 (1 + |x|)`, for `x` in `[-87, 88]`. The caller clamps.
 #[inline(always)]
 pub fn exp_f32<S: Simd, V: SimdFloat<S, Element = f32>>(simd: S, x: V) -> V {
+    exp_f32_each(simd, [x])[0]
+}
+
+/// [`exp_f32`] of several vectors, stage by stage. One alone waits on its own results and leaves
+/// half the processor idle.
+#[inline(always)]
+pub fn exp_f32_each<S: Simd, V: SimdFloat<S, Element = f32>, const N: usize>(
+    simd: S,
+    x: [V; N],
+) -> [V; N] {
     // A minimax fit of 2^t on [-1/2, 1/2] that is exact at 0.
     #[expect(
         clippy::approx_constant,
@@ -75,9 +85,24 @@ pub fn exp_f32<S: Simd, V: SimdFloat<S, Element = f32>>(simd: S, x: V) -> V {
     ];
     const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
     let log2_e = V::splat(simd, std::f32::consts::LOG2_E);
-    let shifted = x.mul_add_precise(log2_e, V::splat(simd, ROUNDER));
-    let fraction = x.mul_sub_precise(log2_e, shifted - ROUNDER);
-    V::from_bits(polynomial(simd, fraction, POWER_OF_TWO).to_bits() + (shifted.to_bits() << 23))
+    let (mut shifted, mut fractions) = (x, x);
+    for k in 0..N {
+        shifted[k] = x[k].mul_add_precise(log2_e, V::splat(simd, ROUNDER));
+    }
+    for k in 0..N {
+        fractions[k] = x[k].mul_sub_precise(log2_e, shifted[k] - ROUNDER);
+    }
+    let mut powers = [V::splat(simd, POWER_OF_TWO[5]); N];
+    for degree in (0..5).rev() {
+        let coefficient = V::splat(simd, POWER_OF_TWO[degree]);
+        for k in 0..N {
+            powers[k] = powers[k].mul_add_precise(fractions[k], coefficient);
+        }
+    }
+    for k in 0..N {
+        powers[k] = V::from_bits(powers[k].to_bits() + (shifted[k].to_bits() << 23));
+    }
+    powers
 }
 
 /// `ln(x)` to a relative 5e-16, for positive, finite `x` that is not subnormal.

@@ -12,7 +12,7 @@ use std::cell::Cell;
 use std::sync::LazyLock;
 
 pub use fearless_simd::{Level, Simd, dispatch};
-pub use math::{cos_sin_turns, exp, exp_f32, ln, polynomial, softplus};
+pub use math::{cos_sin_turns, exp, exp_f32, exp_f32_each, ln, polynomial, softplus};
 pub use slices::{exp_in_place, ln_in_place, sum_exp};
 
 use crate::{Error, Result};

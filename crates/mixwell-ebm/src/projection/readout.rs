@@ -17,6 +17,11 @@ impl Chunk {
     pub(crate) fn new() -> Self {
         Self([[0.0; 16]; CHUNK / 16])
     }
+
+    #[inline(always)]
+    pub(crate) fn rows(&mut self) -> &mut [[f32; 16]] {
+        &mut self.0
+    }
 }
 
 /// `factor` times the product whose sums, for one lane, are `sums`.

@@ -223,22 +223,14 @@ fn lines_mut<const N: usize>(values: &mut [i16]) -> &mut [Lines<N>] {
 #[inline(always)]
 fn fill_table<S: Simd, const N: usize>(simd: S, rows: &[Lines<N>; 4], table: &mut [Lines<N>; 16]) {
     for line in 0..N {
-        let mut sum = i16x32::splat(simd, 0);
-        let mut terms = [sum; 4];
-        for (term, row) in terms.iter_mut().zip(rows) {
-            *term = i16x32::load_array_ref(simd, &row[line]);
+        let [a, b, c, d] = rows;
+        let (a, b) = (i16x32::load_array_ref(simd, &a[line]), i16x32::load_array_ref(simd, &b[line]));
+        let (c, d) = (i16x32::load_array_ref(simd, &c[line]), i16x32::load_array_ref(simd, &d[line]));
+        let none = i16x32::splat(simd, 0);
+        let (low, high) = ([none, a, b, a + b], [none, c, d, c + d]);
+        for subset in 0..16 {
+            (low[subset % 4] + high[subset / 4]).store_array(&mut table[subset][line]);
         }
-        // In Gray-code order each subset is one addition or subtraction from the last.
-        for index in 1..16usize {
-            let (subset, bit) = (index ^ (index >> 1), index.trailing_zeros() as usize);
-            sum = if subset >> bit & 1 == 1 {
-                sum + terms[bit]
-            } else {
-                sum - terms[bit]
-            };
-            sum.store_array(&mut table[subset][line]);
-        }
-        table[0][line] = [0; LINE];
     }
 }
 

@@ -75,12 +75,12 @@ impl HiddenLayer {
         hidden: &mut BinaryData,
     ) {
         hidden.reshape(streams.len(), self.units);
-        let chunk = &mut Chunk::new();
+        let (chunk, uniforms) = (&mut Chunk::new(), &mut Chunk::new());
         dispatch!(simd::level(), simd => for (lane, rng) in streams.iter_mut().enumerate() {
             for start in self.readout.chunk_starts() {
                 let (activations, _) = self.readout.read(simd, self.term(sums, lane), start, chunk);
                 let words = &mut hidden.words_mut(lane)[start / 64..];
-                units::sample(simd, activations, gain as f32, self.units - start, rng, words);
+                units::sample(simd, activations, gain as f32, self.units - start, rng, words, uniforms);
             }
         });
     }

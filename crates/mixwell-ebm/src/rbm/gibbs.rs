@@ -106,7 +106,7 @@ impl Scratch {
             readout.prepare(bias, layers.clone().map(|(layer, _)| layer));
         }
         self.visible.reshape(streams.len(), bias.len());
-        let chunk = &mut Chunk::new();
+        let (chunk, uniforms) = (&mut Chunk::new(), &mut Chunk::new());
         let lanes = streams
             .iter_mut()
             .zip(tilts.chunks(components.len()))
@@ -122,7 +122,7 @@ impl Scratch {
                 });
                 let (activations, _) = readout.read(simd, terms, start, chunk);
                 let words = &mut self.visible.words_mut(lane)[start / 64..];
-                units::sample(simd, activations, 1.0, bias.len() - start, rng, words);
+                units::sample(simd, activations, 1.0, bias.len() - start, rng, words, uniforms);
             }
         });
     }

@@ -2,7 +2,9 @@
 
 use fearless_simd::{f32x16, f64x8, i32x16, prelude::*};
 use mixwell_core::Stream;
-use mixwell_core::simd::exp_f32;
+use mixwell_core::simd::{exp_f32, exp_f32_each};
+
+use crate::projection::Chunk;
 
 /// Sets bit `i` of `words` with probability `sigmoid(gain * activation[i])`, for `i < units`, and
 /// clears the other bits. Probabilities are resolved to 5e-10 near zero and 6e-8 near one.
@@ -14,24 +16,40 @@ pub(super) fn sample<S: Simd>(
     units: usize,
     rng: &mut Stream,
     words: &mut [u64],
+    uniforms: &mut Chunk,
 ) {
-    let activations = &activations[..units.div_ceil(16).min(activations.len())];
+    // The generators and the exponential each need most of the registers, so they take turns.
+    let uniforms = &mut uniforms.rows()[..activations.len()];
     let mut generator = rng.vector(simd);
-    for (index, (word, activations)) in words.iter_mut().zip(activations.chunks(4)).enumerate() {
-        let mut bits = 0;
-        for (quarter, activations) in activations.iter().enumerate() {
-            let log_odds = f32x16::load_array_ref(simd, activations) * -gain;
-            let odds_against = exp_f32(simd, log_odds.max(-40.0).min(40.0));
-            let uniform: i32x16<S> = ((generator.next_u32s() >> 1) | 1).bitcast();
-            let uniform: f32x16<S> = uniform.to_float();
-            // u < 1 / (1 + odds), without dividing.
-            let on = uniform
-                .mul_add_precise(odds_against, uniform)
-                .simd_le((1u32 << 31) as f32);
-            bits |= on.to_bitmask() << (16 * quarter);
-        }
-        *word = bits & (u64::MAX >> 64usize.saturating_sub(units - 64 * index));
+    for uniforms in uniforms.iter_mut() {
+        let odd: i32x16<S> = ((generator.next_u32s() >> 1) | 1).bitcast();
+        odd.to_float::<f32x16<S>>().store_array(uniforms);
     }
+    drop(generator);
+    let mut word = 0;
+    let pairs = activations.as_chunks::<2>().0.iter().zip(uniforms.as_chunks::<2>().0);
+    for (index, ([first, second], uniforms)) in pairs.enumerate() {
+        let log_odds = [f32x16::load_array_ref(simd, first) * -gain, f32x16::load_array_ref(simd, second) * -gain];
+        let odds_against = exp_f32_each(simd, [clamped(log_odds[0]), clamped(log_odds[1])]);
+        let mut bits = 0;
+        for half in 0..2 {
+            // u < 1 / (1 + odds), without dividing.
+            let uniform = f32x16::load_array_ref(simd, &uniforms[half]);
+            let on = uniform.mul_add_precise(odds_against[half], uniform).simd_le((1u32 << 31) as f32);
+            bits |= on.to_bitmask() << (16 * half);
+        }
+        word = if index % 2 == 0 { bits } else { word | bits << 32 };
+        words[index / 2] = word;
+    }
+    if units < 16 * activations.len() {
+        words[units / 64] &= (1 << (units % 64)) - 1;
+    }
+}
+
+/// Log odds beyond 40 change no probability in single precision.
+#[inline(always)]
+fn clamped<S: Simd>(log_odds: f32x16<S>) -> f32x16<S> {
+    log_odds.max(-40.0).min(40.0)
 }
 
 /// The sum of `softplus(to * a) - softplus(from * a)` over at most 512 activations `a`, for
@@ -51,8 +69,9 @@ pub(super) fn softplus_change<S: Simd>(
         let (low, high) = activations.max(0.0).widen();
         positive += low + high;
         let size = activations.abs();
-        before = before.mul_add_precise(exp_f32(simd, (size * -from as f32).max(-40.0)), before);
-        after = after.mul_add_precise(exp_f32(simd, (size * -to as f32).max(-40.0)), after);
+        let tails = exp_f32_each(simd, [(size * -from as f32).max(-40.0), (size * -to as f32).max(-40.0)]);
+        before = before.mul_add_precise(tails[0], before);
+        after = after.mul_add_precise(tails[1], after);
     }
     let ((before_low, before_high), (after_low, after_high)) = (before.widen(), after.widen());
     let ratio =
@@ -65,7 +84,7 @@ pub(super) fn softplus_change<S: Simd>(
 pub(super) fn means<S: Simd>(simd: S, activations: &[[f32; 16]], out: &mut [f32]) {
     for (activations, out) in activations.iter().zip(out.chunks_mut(16)) {
         let log_odds = -f32x16::load_array_ref(simd, activations);
-        let means = (exp_f32(simd, log_odds.max(-40.0).min(40.0)) + 1.0).recip();
+        let means = (exp_f32(simd, clamped(log_odds)) + 1.0).recip();
         out.copy_from_slice(&means.as_slice()[..out.len()]);
     }
 }
