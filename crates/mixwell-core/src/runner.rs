@@ -142,19 +142,13 @@ impl<S: Send, K: Send> Chains<S, K> {
         K: Kernel<M>,
     {
         let mut nothing = vec![(); self.blocks.len()];
-        self.drive(
-            "warm-up",
-            steps,
-            &mut nothing,
-            observer,
-            |block, (), step| {
-                let warmup = Warmup { step, steps };
-                block
-                    .kernel
-                    .tune(model, &mut block.state, &mut block.streams, warmup)
-                    .map(drop)
-            },
-        )
+        let tune = |block: &mut Block<S, K>, step| {
+            let warmup = Warmup { step, steps };
+            block
+                .kernel
+                .tune(model, &mut block.state, &mut block.streams, warmup)
+        };
+        self.drive("warm-up", steps, &mut nothing, observer, tune)
     }
 
     /// Steps every chain until it has made `until` steps in all.
@@ -186,27 +180,21 @@ impl<S: Send, K: Send> Chains<S, K> {
                 format!("{given} given for {needed} blocks"),
             ));
         }
-        self.drive(
-            "sampling",
-            until,
-            recorders,
-            observer,
-            |block, recorder, _| {
-                let info = block
-                    .kernel
-                    .step(model, &mut block.state, &mut block.streams)?;
-                recorder.record(&block.state, &info)
-            },
-        )
+        let step = |block: &mut Block<S, K>, _| {
+            block
+                .kernel
+                .step(model, &mut block.state, &mut block.streams)
+        };
+        self.drive("sampling", until, recorders, observer, step)
     }
 
-    fn drive<R: Send>(
+    fn drive<I, R: Recorder<S, I> + Send>(
         &mut self,
         stage: &str,
         until: u64,
         recorders: &mut [R],
         observer: &dyn Observer,
-        step: impl Fn(&mut Block<S, K>, &mut R, u64) -> Result<()> + Sync,
+        step: impl Fn(&mut Block<S, K>, u64) -> Result<I> + Sync,
     ) -> Result<()> {
         let lanes = |block: &Block<S, K>| block.streams.lane_count() as u64;
         let done = self
@@ -225,11 +213,14 @@ impl<S: Send, K: Send> Chains<S, K> {
             self.blocks.par_iter_mut().zip(recorders),
             |(block, recorder)| {
                 tracker.in_pieces(block.steps..until, lanes(block), |piece| {
-                    for index in piece.clone() {
-                        step(block, recorder, index)
-                            .map_err(|e| e.in_chain(block.first_chain, index))?;
+                    for index in piece {
+                        let first_chain = block.first_chain;
+                        let place = |cause: Error| cause.in_chain(first_chain, index);
+                        let info = step(block, index).map_err(place)?;
+                        // Counted first, since a recorder may stop a run that is later continued.
+                        block.steps = index + 1;
+                        recorder.record(&block.state, &info).map_err(place)?;
                     }
-                    block.steps = piece.end;
                     Ok(())
                 })
             },

@@ -224,8 +224,14 @@ fn lines_mut<const N: usize>(values: &mut [i16]) -> &mut [Lines<N>] {
 fn fill_table<S: Simd, const N: usize>(simd: S, rows: &[Lines<N>; 4], table: &mut [Lines<N>; 16]) {
     for line in 0..N {
         let [a, b, c, d] = rows;
-        let (a, b) = (i16x32::load_array_ref(simd, &a[line]), i16x32::load_array_ref(simd, &b[line]));
-        let (c, d) = (i16x32::load_array_ref(simd, &c[line]), i16x32::load_array_ref(simd, &d[line]));
+        let (a, b) = (
+            i16x32::load_array_ref(simd, &a[line]),
+            i16x32::load_array_ref(simd, &b[line]),
+        );
+        let (c, d) = (
+            i16x32::load_array_ref(simd, &c[line]),
+            i16x32::load_array_ref(simd, &d[line]),
+        );
         let none = i16x32::splat(simd, 0);
         let (low, high) = ([none, a, b, a + b], [none, c, d, c + d]);
         for subset in 0..16 {

@@ -27,18 +27,31 @@ pub(super) fn sample<S: Simd>(
     }
     drop(generator);
     let mut word = 0;
-    let pairs = activations.as_chunks::<2>().0.iter().zip(uniforms.as_chunks::<2>().0);
+    let pairs = activations
+        .as_chunks::<2>()
+        .0
+        .iter()
+        .zip(uniforms.as_chunks::<2>().0);
     for (index, ([first, second], uniforms)) in pairs.enumerate() {
-        let log_odds = [f32x16::load_array_ref(simd, first) * -gain, f32x16::load_array_ref(simd, second) * -gain];
+        let log_odds = [
+            f32x16::load_array_ref(simd, first) * -gain,
+            f32x16::load_array_ref(simd, second) * -gain,
+        ];
         let odds_against = exp_f32_each(simd, [clamped(log_odds[0]), clamped(log_odds[1])]);
         let mut bits = 0;
         for half in 0..2 {
             // u < 1 / (1 + odds), without dividing.
             let uniform = f32x16::load_array_ref(simd, &uniforms[half]);
-            let on = uniform.mul_add_precise(odds_against[half], uniform).simd_le((1u32 << 31) as f32);
+            let on = uniform
+                .mul_add_precise(odds_against[half], uniform)
+                .simd_le((1u32 << 31) as f32);
             bits |= on.to_bitmask() << (16 * half);
         }
-        word = if index % 2 == 0 { bits } else { word | bits << 32 };
+        word = if index % 2 == 0 {
+            bits
+        } else {
+            word | bits << 32
+        };
         words[index / 2] = word;
     }
     if units < 16 * activations.len() {
@@ -69,7 +82,13 @@ pub(super) fn softplus_change<S: Simd>(
         let (low, high) = activations.max(0.0).widen();
         positive += low + high;
         let size = activations.abs();
-        let tails = exp_f32_each(simd, [(size * -from as f32).max(-40.0), (size * -to as f32).max(-40.0)]);
+        let tails = exp_f32_each(
+            simd,
+            [
+                (size * -from as f32).max(-40.0),
+                (size * -to as f32).max(-40.0),
+            ],
+        );
         before = before.mul_add_precise(tails[0], before);
         after = after.mul_add_precise(tails[1], after);
     }
