@@ -88,10 +88,7 @@ fn tree(package: &str, flags: &[&str]) -> BTreeSet<(String, String)> {
         words.next().zip(words.next()).unwrap()
     };
     let tree: BTreeSet<_> = listing.lines().map(entry).collect();
-    assert!(
-        tree.iter().any(|(name, _)| name == "mixwell-core"),
-        "{listing}"
-    );
+    assert!(tree.iter().any(|(name, _)| name == package), "{listing}");
     tree
 }
 
