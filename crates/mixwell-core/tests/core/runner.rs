@@ -221,7 +221,6 @@ fn an_endless_chain_stops_at_a_step_from_which_it_can_go_on() {
 }
 
 #[test]
-#[ignore = "the runner counts steps only at the end of a piece"]
 fn a_recorder_that_stops_the_run_loses_and_repeats_no_step() {
     let path = |stop_at: usize| {
         let (mut chains, mut path) = (walks(0..1, 1), Vec::new());
