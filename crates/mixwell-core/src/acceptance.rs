@@ -14,7 +14,7 @@ pub trait AcceptanceRule {
     /// The accept step: true with probability `h(exp(log_ratio))`, and never for NaN.
     #[inline]
     fn accepts(&self, log_ratio: f64, rng: &mut Stream) -> bool {
-        rng.uniform() < self.probability(log_ratio.exp()) && !log_ratio.is_nan()
+        rng.chance(self.probability(log_ratio.exp())) && !log_ratio.is_nan()
     }
 }
 
@@ -30,7 +30,7 @@ impl AcceptanceRule for Metropolis {
 
     #[inline]
     fn accepts(&self, log_ratio: f64, rng: &mut Stream) -> bool {
-        log_ratio > -rng.exponential()
+        rng.log_chance(log_ratio)
     }
 }
 

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 pub mod acceptance;
+mod cholesky;
 mod error;
 mod estimate;
 mod kernel;
@@ -12,8 +13,9 @@ pub mod simd;
 mod target;
 mod tempering;
 
-pub use rand;
+pub use {rand, statrs};
 
+pub use cholesky::Cholesky;
 pub use error::{Error, Result};
 pub use estimate::{Estimate, Verdict};
 pub use kernel::{Kernel, Lanes, Model, Warmup};
@@ -21,7 +23,9 @@ pub use observer::{Observer, Progress, Silent, Tracker};
 pub use random::{Seed, Stream, Streams, VectorStream};
 pub use runner::{Block, Chains, Recorder, block_ranges};
 pub use target::{
-    Base, FromFn, FromGradientFn, Geometric, Gradient, GradientCache, Local, LogDensity, Move,
-    Pair, State, Target, from_fn, from_gradient_fn,
+    Base, Density, FromDistribution, FromFn, FromFnWith, FromGradientFn, FromGradientFnWith,
+    FromPartialGradientFn, Geometric, Gradient, GradientCache, Independent, Local, LogDensity,
+    Move, MultivariateNormal, Pair, State, Target, WithScratch, from_distribution, from_fn,
+    from_fn_with, from_gradient_fn, from_gradient_fn_with, from_partial_gradient_fn,
 };
 pub use tempering::{Annealable, Bridge, Candidate, Offers, Tempered};

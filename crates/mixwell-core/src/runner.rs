@@ -45,6 +45,8 @@ pub fn block_ranges(chains: Range<u64>, max_lanes: usize) -> impl Iterator<Item 
 /// One chain, or several in the lanes of one state, with all that its future depends on.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
+// Neighbouring blocks run on different cores, so they must not share a cache line.
+#[repr(align(128))]
 pub struct Block<S, K> {
     /// The index of the chain in the first lane.
     pub first_chain: u64,

@@ -1,5 +1,6 @@
 //! Random streams: ChaCha derives the keys, and xoshiro256++ makes the numbers.
 
+mod choice;
 mod seed;
 mod stream;
 mod vector;

@@ -8,6 +8,7 @@ use rand::{Rng, SeedableRng, TryRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
 
+use super::choice::Script;
 use super::vector::{VectorState, VectorStream};
 use crate::{Error, simd};
 
@@ -21,6 +22,9 @@ pub struct Stream {
     vector: VectorState,
     normals: Reserve,
     exponentials: Reserve,
+    /// Makes the discrete choices during [`Streams::enumerate`].
+    #[serde(skip)]
+    pub(super) script: Option<Box<Script>>,
 }
 
 /// Variates made ahead by SIMD, to be handed out one at a time.
@@ -49,6 +53,7 @@ impl Stream {
             vector: VectorState::keyed_by(cipher),
             normals: Reserve::default(),
             exponentials: Reserve::default(),
+            script: None,
         }
     }
 

@@ -105,6 +105,26 @@ pub struct GradientCache {
     pub gradient: Vec<f64>,
 }
 
+impl GradientCache {
+    #[inline]
+    pub(super) fn fill<D: LogDensity>(
+        &mut self,
+        dimension: usize,
+        log_density: impl FnOnce(&mut [f64]) -> D,
+    ) -> Result<()> {
+        self.gradient.resize(dimension, 0.0);
+        self.log_density = log_density(&mut self.gradient).checked()?;
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn add_to(&self, scale: f64, out: &mut [f64]) {
+        for (sum, slope) in out.iter_mut().zip(&self.gradient) {
+            *sum += scale * slope;
+        }
+    }
+}
+
 // Written out because the derived `clone_from` allocates.
 impl Clone for GradientCache {
     fn clone(&self) -> Self {
@@ -127,9 +147,7 @@ impl<D: LogDensity, F: Fn(&[f64], &mut [f64]) -> D> Target for FromGradientFn<F>
 
     #[inline]
     fn eval(&self, x: &Vec<f64>, cache: &mut GradientCache) -> Result<()> {
-        cache.gradient.resize(x.len(), 0.0);
-        cache.log_density = self.0(x, &mut cache.gradient).checked()?;
-        Ok(())
+        cache.fill(x.len(), |gradient| self.0(x, gradient))
     }
 
     #[inline]
@@ -141,8 +159,55 @@ impl<D: LogDensity, F: Fn(&[f64], &mut [f64]) -> D> Target for FromGradientFn<F>
 impl<D: LogDensity, F: Fn(&[f64], &mut [f64]) -> D> Gradient for FromGradientFn<F> {
     #[inline]
     fn add_gradient(&self, cache: &GradientCache, scale: f64, out: &mut [f64]) {
-        for (sum, slope) in out.iter_mut().zip(&cache.gradient) {
-            *sum += scale * slope;
-        }
+        cache.add_to(scale, out);
+    }
+}
+
+/// The target of a closure `(point, gradient) -> log density` on any type of point, whose gradient
+/// is with respect to one vector inside it, of `dimension(point)` coordinates. It lets a gradient
+/// kernel move that field while other kernels move the rest.
+pub fn from_partial_gradient_fn<P, D, N, F>(
+    dimension: N,
+    log_density: F,
+) -> FromPartialGradientFn<P, N, F>
+where
+    D: LogDensity,
+    N: Fn(&P) -> usize,
+    F: Fn(&P, &mut [f64]) -> D,
+{
+    FromPartialGradientFn(dimension, log_density, PhantomData)
+}
+
+/// The target made by [`from_partial_gradient_fn`].
+#[derive(Clone)]
+pub struct FromPartialGradientFn<P, N, F>(N, F, PhantomData<fn(&P)>);
+
+impl<P: Clone, D: LogDensity, N, F> Target for FromPartialGradientFn<P, N, F>
+where
+    N: Fn(&P) -> usize,
+    F: Fn(&P, &mut [f64]) -> D,
+{
+    type Point = P;
+    type Cache = GradientCache;
+
+    #[inline]
+    fn eval(&self, x: &P, cache: &mut GradientCache) -> Result<()> {
+        cache.fill(self.0(x), |gradient| self.1(x, gradient))
+    }
+
+    #[inline]
+    fn log_density(&self, cache: &GradientCache) -> f64 {
+        cache.log_density
+    }
+}
+
+impl<P: Clone, D: LogDensity, N, F> Gradient for FromPartialGradientFn<P, N, F>
+where
+    N: Fn(&P) -> usize,
+    F: Fn(&P, &mut [f64]) -> D,
+{
+    #[inline]
+    fn add_gradient(&self, cache: &GradientCache, scale: f64, out: &mut [f64]) {
+        cache.add_to(scale, out);
     }
 }

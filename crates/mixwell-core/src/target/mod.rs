@@ -1,12 +1,23 @@
 //! Models that have a density.
 
 mod closure;
+mod distribution;
 mod geometric;
+mod normal;
+mod scratch;
 
 use serde::{Deserialize, Serialize};
 
-pub use closure::{FromFn, FromGradientFn, GradientCache, LogDensity, from_fn, from_gradient_fn};
+pub use closure::{
+    FromFn, FromGradientFn, FromPartialGradientFn, GradientCache, LogDensity, from_fn,
+    from_gradient_fn, from_partial_gradient_fn,
+};
+pub use distribution::{Density, FromDistribution, Independent, from_distribution};
 pub use geometric::{Geometric, Pair};
+pub use normal::MultivariateNormal;
+pub use scratch::{
+    FromFnWith, FromGradientFnWith, WithScratch, from_fn_with, from_gradient_fn_with,
+};
 
 use crate::{Error, Lanes, Model, Result, Stream};
 
@@ -64,6 +75,13 @@ pub trait Base: Target {
     /// An exact draw.
     fn draw(&self, rng: &mut Stream) -> Self::Point;
 
+    /// Overwrites `state` with an exact draw and its evaluation. Override it to reuse the memory.
+    #[inline]
+    fn redraw(&self, rng: &mut Stream, state: &mut State<Self::Point, Self::Cache>) -> Result<()> {
+        state.point = self.draw(rng);
+        self.eval(&state.point, &mut state.cache)
+    }
+
     /// The log of the integral of the density as [`Target::log_density`] gives it.
     fn log_z(&self) -> f64 {
         0.0
@@ -115,6 +133,11 @@ impl<T: Base> Base for &T {
     #[inline]
     fn draw(&self, rng: &mut Stream) -> T::Point {
         T::draw(self, rng)
+    }
+
+    #[inline]
+    fn redraw(&self, rng: &mut Stream, state: &mut State<T::Point, T::Cache>) -> Result<()> {
+        T::redraw(self, rng, state)
     }
 
     fn log_z(&self) -> f64 {
