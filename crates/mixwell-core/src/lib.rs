@@ -28,4 +28,4 @@ pub use target::{
     Move, MultivariateNormal, Pair, State, Target, WithScratch, from_distribution, from_fn,
     from_fn_with, from_gradient_fn, from_gradient_fn_with, from_partial_gradient_fn,
 };
-pub use tempering::{Annealable, Bridge, Candidate, Offers, Tempered};
+pub use tempering::{Annealable, Bridge, Candidate, Offers, Role, Tempered};

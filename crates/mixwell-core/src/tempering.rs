@@ -1,7 +1,7 @@
 //! Models with a temperature: where annealers and the models that they anneal meet.
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::{Kernel, Lanes, Model, Observer, Result, Seed, Streams};
 
@@ -77,4 +77,16 @@ pub struct Candidate<B, K> {
     /// Roughly the nanoseconds that one step of one lane takes on one core. It comes from a formula
     /// and never from a clock, so that budgets in work reproduce.
     pub cost: f64,
+    /// How far to trust it.
+    pub role: Role,
+}
+
+/// What an estimator may conclude from a bridge. Annealing that misses a mode comes out too low and
+/// looks healthy, while an estimate that is too high by `x` has a probability below `exp(-x)`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    /// It is expected to reach every mode. A model offers at least one.
+    Primary,
+    /// It may reach only some modes, so it counts only where it finds more mass than the others.
+    Witness,
 }
