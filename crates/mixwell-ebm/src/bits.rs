@@ -40,6 +40,30 @@ impl BinaryData {
         data
     }
 
+    /// A table from packed rows: each starts a new word, lowest bit first, and ends in zeros.
+    pub fn from_words(rows: usize, columns: usize, words: Vec<u64>) -> Result<Self> {
+        let stride = columns.div_ceil(64);
+        if Some(words.len()) != rows.checked_mul(stride) {
+            let problem = format!(
+                "{} words cannot hold {rows} rows of {columns} bits",
+                words.len()
+            );
+            return Err(Error::invalid("packed rows", problem));
+        }
+        let used = columns % 64;
+        if used > 0 && words.chunks(stride).any(|row| row[stride - 1] >> used != 0) {
+            return Err(Error::invalid(
+                "packed rows",
+                "a bit past the last column is set",
+            ));
+        }
+        Ok(Self {
+            rows,
+            columns,
+            words,
+        })
+    }
+
     /// Appends a row, which must have one entry for each column.
     pub fn push_row(&mut self, row: &[bool]) -> Result<()> {
         if row.len() != self.columns {
