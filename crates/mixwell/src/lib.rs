@@ -1,8 +1,16 @@
 #![doc = include_str!("../README.md")]
 
+#[cfg(all(feature = "anneal", feature = "ebm"))]
+pub mod logz;
 pub mod prelude;
+#[cfg(feature = "ebm")]
+pub mod score;
 
+#[cfg(feature = "anneal")]
+pub use mixwell_anneal as anneal;
 pub use mixwell_core::*;
+#[cfg(feature = "ebm")]
+pub use mixwell_ebm as ebm;
 #[cfg(feature = "io")]
 pub use mixwell_io as io;
 #[cfg(feature = "samplers")]
