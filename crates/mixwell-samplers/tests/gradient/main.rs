@@ -1,0 +1,9 @@
+//! The gradient kernels, as their users call them.
+
+mod allocation;
+mod check;
+mod exactness;
+mod faults;
+mod reproducibility;
+mod support;
+mod warmup;
