@@ -64,6 +64,26 @@ pub enum Cause {
     /// The contents exceed one of the [`limits`](crate::limits), or the memory.
     #[error("{0}")]
     TooLarge(String),
+    /// Data that should be binary are not, and no threshold was given.
+    #[error("{value} is neither 0 nor 1")]
+    NotBinary {
+        /// The first such value.
+        value: f64,
+    },
+    /// More than one array could be the data, and no key was given.
+    #[error("several arrays could be the data: {contents}")]
+    SeveralArrays {
+        /// The names and shapes in the file.
+        contents: String,
+    },
+    /// Neither names nor shapes tell which array is which parameter of a model.
+    #[error("{problem}; the file holds {contents}")]
+    UnnamedParameters {
+        /// Why the shapes do not tell.
+        problem: String,
+        /// The names and shapes in the file.
+        contents: String,
+    },
 }
 
 impl Cause {

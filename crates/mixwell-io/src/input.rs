@@ -149,7 +149,7 @@ impl Input {
             detector.feed(chunk, false);
         }
         let (text, ..) = detector.guess(None, Utf8Detection::Allow).decode(&bytes);
-        Ok(match text.contains('\r') {
+        Ok(match memchr::memchr(b'\r', text.as_bytes()).is_some() {
             true => text.replace("\r\n", "\n").replace('\r', "\n"),
             false => text.into_owned(),
         })

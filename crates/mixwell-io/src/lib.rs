@@ -3,16 +3,26 @@
 #[cfg(feature = "array")]
 mod array;
 mod error;
+#[cfg(feature = "image")]
+mod image;
 mod input;
 pub mod limits;
 mod output;
+#[cfg(feature = "rbm")]
+mod rbm;
 #[cfg(feature = "table")]
 mod table;
 
 #[cfg(feature = "array")]
 pub use array::{Archive, Array, Entry, NamedArray, write_npy, write_npz, write_safetensors};
 pub use error::{Cause, Error, Place, Result};
+#[cfg(feature = "image")]
+pub use image::ImageGrid;
 pub use input::{Format, Input};
+#[cfg(feature = "rbm")]
+pub use mixwell_ebm::{BinaryData, Rbm};
 pub use output::{check_writable, extension, write_atomically};
+#[cfg(feature = "rbm")]
+pub use rbm::{DataOptions, RbmFormat, RbmOptions, read_binary_data, read_rbm, write_rbm};
 #[cfg(feature = "table")]
 pub use table::{CsvWriter, Layout, Row, Rows, Separator, Table, TextTable, write_csv};

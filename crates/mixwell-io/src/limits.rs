@@ -34,10 +34,12 @@ pub fn count_values(shape: &[u64]) -> Result<usize, Cause> {
 /// An empty vector with room for `count` items, or an error where allocating would abort.
 pub fn with_capacity<T>(count: usize) -> Result<Vec<T>, Cause> {
     let mut items = Vec::new();
-    match items.try_reserve_exact(count) {
-        Ok(()) => Ok(items),
-        Err(_) => Err(Cause::TooLarge(format!(
-            "there is not enough memory for {count} values"
-        ))),
-    }
+    items
+        .try_reserve_exact(count)
+        .map_err(|_| no_memory(count))?;
+    Ok(items)
+}
+
+pub(crate) fn no_memory(count: usize) -> Cause {
+    Cause::TooLarge(format!("there is not enough memory for {count} values"))
 }

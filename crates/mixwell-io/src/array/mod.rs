@@ -1,11 +1,11 @@
 //! Numeric arrays. Each format only locates an array's bytes; one decoder reads them all.
 
 mod archive;
-mod element;
+pub(crate) mod element;
 mod idx;
 mod matlab;
 mod npy;
-mod stored;
+pub(crate) mod stored;
 mod write;
 
 use std::path::Path;

@@ -39,6 +39,16 @@ impl Stored {
         self.count() * self.element.size()
     }
 
+    /// The index on each axis of the value stored at `position`.
+    #[cfg(feature = "rbm")]
+    pub(crate) fn index_of(&self, position: usize) -> Vec<usize> {
+        if !self.column_major {
+            return unravel(&self.shape, position);
+        }
+        let reversed: Vec<_> = self.shape.iter().rev().copied().collect();
+        unravel(&reversed, position).into_iter().rev().collect()
+    }
+
     /// Fails if the array needs more than the `available` bytes.
     pub(super) fn within(self, available: Option<u64>) -> Result<Self, Cause> {
         match available {
@@ -48,16 +58,16 @@ impl Stored {
     }
 
     /// Passes the values to `visit` as little-endian bytes, in stored order, some at a time.
-    pub(crate) fn for_each_chunk<E: From<Cause>>(
+    pub(crate) fn for_each_chunk(
         &self,
         reader: &mut dyn Read,
-        mut visit: impl FnMut(&[u8]) -> Result<(), E>,
-    ) -> Result<(), E> {
+        mut visit: impl FnMut(&[u8]) -> Result<(), Cause>,
+    ) -> Result<(), Cause> {
         let mut left = self.bytes();
         let mut buffer = vec![0; left.min(Self::CHUNK)];
         while left > 0 {
             let chunk = &mut buffer[..left.min(Self::CHUNK)];
-            reader.read_exact(chunk).map_err(Cause::from)?;
+            reader.read_exact(chunk)?;
             if self.big_endian {
                 chunk
                     .chunks_exact_mut(self.element.size())
@@ -67,9 +77,11 @@ impl Stored {
             left -= chunk.len();
         }
         // A decompressor compares its checksum only on reaching the end.
-        match reader.read(&mut [0]).map_err(Cause::from)? {
+        match reader.read(&mut [0])? {
             0 => Ok(()),
-            _ => Err(Cause::invalid("there is more data than the header describes").into()),
+            _ => Err(Cause::invalid(
+                "there is more data than the header describes",
+            )),
         }
     }
 
@@ -77,7 +89,7 @@ impl Stored {
         let mut values = limits::with_capacity(self.count())?;
         self.for_each_chunk(reader, |bytes| {
             self.element.decode(bytes, &mut values);
-            Ok::<_, Cause>(())
+            Ok(())
         })?;
         if self.column_major {
             values = to_row_major(&self.shape, values)?;
@@ -96,6 +108,15 @@ pub(crate) fn unravel(shape: &[usize], mut position: usize) -> Vec<usize> {
         (*index, position) = (position % length.max(1), position / length.max(1));
     }
     index
+}
+
+/// Where an index lies when the first axis changes fastest.
+pub(crate) fn column_major_position(shape: &[usize], index: &[usize]) -> usize {
+    index
+        .iter()
+        .zip(shape)
+        .rev()
+        .fold(0, |at, (index, length)| at * length + index)
 }
 
 /// Reorders values whose first index changes fastest.
@@ -117,12 +138,7 @@ pub(crate) fn to_row_major(shape: &[usize], values: Vec<f64>) -> Result<Vec<f64>
     let planes: usize = middle.iter().product();
     // For each index on the middle axes, transpose the two outer axes in tiles that fit the cache.
     for plane in 0..planes {
-        let index = unravel(middle, plane);
-        let source = index
-            .iter()
-            .zip(middle)
-            .rev()
-            .fold(0, |at, (index, length)| at * length + index);
+        let source = column_major_position(middle, &unravel(middle, plane));
         for tile in (0..last).step_by(TILE) {
             for i in 0..first {
                 let row = &mut out[(i * planes + plane) * last..][..last];

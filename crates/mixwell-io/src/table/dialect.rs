@@ -96,12 +96,14 @@ pub(super) fn find_decimal(table: &TextTable) -> Result<Decimal> {
         |cell: &str, mark, decimal| cell.contains(mark) && cell::number(cell, decimal).is_some();
     let sample = rows::sample(table.rows());
     let mut sampled = sample.iter().flat_map(|row| &row.cells);
-    let possible = table.text.contains(if table.separator == Separator::Comma {
-        '"'
+    // Between commas, only a quoted number can hold one.
+    let telltale = if table.separator == Separator::Comma {
+        b'"'
     } else {
-        ','
-    });
-    if !possible || sampled.any(|cell| has_mark(cell, '.', Decimal::Point)) {
+        b','
+    };
+    let possible = || memchr::memchr(telltale, table.text.as_bytes()).is_some();
+    if sampled.any(|cell| has_mark(cell, '.', Decimal::Point)) || !possible() {
         return Ok(Decimal::Point);
     }
     let mut doubt = None;

@@ -43,7 +43,7 @@ impl TextTable {
     /// Takes text from [`Input::into_text`]. `path` names it in errors.
     pub fn from_text(path: impl Into<PathBuf>, text: String) -> Result<Self> {
         let path = path.into();
-        if text.contains('\0') {
+        if memchr::memchr(0, text.as_bytes()).is_some() {
             let problem = "this is neither text nor a known format of arrays";
             return Err(Cause::Unsupported(problem.into()).in_file(path));
         }

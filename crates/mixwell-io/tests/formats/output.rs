@@ -1,8 +1,8 @@
 use std::{fs, io};
 
-use mixwell_io::{Input, check_writable, extension, write_atomically};
+use mixwell_io::{Array, Input, Layout, Table, check_writable, extension, write_atomically};
 
-use crate::{file, message};
+use crate::{file, fixture, message};
 
 #[test]
 fn a_failed_write_leaves_the_old_file_and_nothing_else() {
@@ -55,4 +55,13 @@ fn a_link_is_written_through() {
     write_atomically(&link, |sink| sink.write_all(b"new")).unwrap();
     assert!(link.is_symlink());
     assert_eq!(fs::read(&path).unwrap(), b"new");
+}
+
+#[test]
+fn a_table_and_an_array_written_by_the_first_version_are_read() {
+    let table = Table::read(fixture("written.csv"), Layout::default()).unwrap();
+    assert_eq!(table.values, [0.5, -1.0, 2.0, 0.25, -3.0, 1e-300]);
+    assert_eq!(table.column_labels.unwrap(), ["=a", "b, c"]);
+    let array = Array::read(fixture("written.npy")).unwrap();
+    assert_eq!((array.shape, array.values), (vec![3, 2], table.values));
 }
