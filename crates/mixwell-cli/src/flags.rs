@@ -2,6 +2,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::ops::RangeInclusive;
+use std::path::Path;
 use std::time::Duration;
 
 use clap::Args;
@@ -16,7 +17,7 @@ pub(crate) struct SeedFlag {
 
 impl SeedFlag {
     /// The seed given, or else a new one, short enough to retype and to survive any JSON reader.
-    pub(crate) fn resolve(self) -> u64 {
+    pub(crate) fn resolve(&self) -> u64 {
         self.seed
             .unwrap_or_else(|| RandomState::new().hash_one(()) >> 32)
     }
@@ -54,4 +55,17 @@ pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
     parsed
         .filter(|time| !time.is_zero())
         .ok_or("expected a time above zero, such as 30s, 5m or 2h")
+}
+
+/// Fails if writing `output` would destroy `input`.
+pub(crate) fn check_distinct(output: &Path, input: &Path) -> anyhow::Result<()> {
+    let is_same = output
+        .canonicalize()
+        .is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output));
+    anyhow::ensure!(
+        !is_same,
+        "{}: this is also an input, and would be overwritten",
+        output.display()
+    );
+    Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod commands;
 mod flags;
+mod rbm_files;
 mod report;
 mod session;
 mod watch;

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use comfy_table::{CellAlignment, Table, presets};
+use mixwell::Estimate;
 use serde::Serialize;
 
 /// A command's result: serialised under `--json`, where NaN and infinities become `null`, and
@@ -45,4 +46,18 @@ fn plain_table(rows: impl Iterator<Item = Vec<String>>) -> Table {
 /// Text from a user's file, without the control characters that a terminal would obey.
 pub(crate) fn printable(text: &str) -> String {
     text.replace(char::is_control, "\u{fffd}")
+}
+
+/// An estimate and its interval, without the verdict, which a report lists on lines of its own.
+pub(crate) fn estimate<R>(estimate: &Estimate<R>) -> String {
+    let bare = Estimate::<&str> {
+        interval: estimate.interval,
+        ..Estimate::normal(estimate.value, estimate.std_error)
+    };
+    bare.to_string()
+}
+
+/// A running time.
+pub(crate) fn seconds(seconds: f64) -> String {
+    format!("{seconds:.2} s")
 }

@@ -46,14 +46,12 @@ impl Session {
             signals: Signals::default(),
         };
         let outcome = session.prepare().and_then(|()| command(&session));
-        if let Some(code) = session.signals.exit_code() {
-            return code.into();
-        }
-        outcome.unwrap_or_else(|error| {
+        let code = outcome.unwrap_or_else(|error| {
             // With standard error closed, the exit code is all that can be said.
             let _ = writeln!(io::stderr(), "error: {error:#}");
             BAD_INPUT.into()
-        })
+        });
+        session.signals.exit_code().map_or(code, ExitCode::from)
     }
 
     fn prepare(&self) -> Result<()> {

@@ -1,6 +1,10 @@
 //! The commands. Each has one file, with its `Args` and a `run` that returns its report.
 
 mod completions;
+mod demo;
+mod logz;
+mod score;
+mod train;
 
 use std::process::ExitCode;
 
@@ -11,12 +15,21 @@ use crate::session::Session;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    Demo(demo::Args),
+    Logz(logz::Args),
+    Score(score::Args),
+    Train(train::Args),
     Completions(completions::Args),
 }
 
 impl Command {
     pub(crate) fn run(self, session: &Session) -> Result<ExitCode> {
         match self {
+            Self::Demo(args) => session.print(demo::run(args, session)?),
+            Self::Logz(args) => session.print(logz::run(args, session)?),
+            Self::Score(args) => session.print(score::run(args, session)?),
+            Self::Train(args) => session.print(train::run(args, session)?),
+
             Self::Completions(args) => session.print(completions::run(args)?),
         }
     }

@@ -1,0 +1,101 @@
+//! `mixwell score`.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use mixwell::Estimate;
+use mixwell::score::log_likelihood;
+use serde::Serialize;
+
+use super::logz::{EstimatorFlags, LogZReport};
+use crate::flags;
+use crate::rbm_files::{DataFlags, ModelFlags};
+use crate::report::{self, Report};
+use crate::session::Session;
+
+/// Find the mean log likelihood of data under a model
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  mixwell score model.npz test.npy --data train.npy
+  mixwell score model.npz test.csv --log-z 451.28")]
+pub(crate) struct Args {
+    /// A binary RBM: .npz, .safetensors or MATLAB .mat
+    model: PathBuf,
+    /// The rows to score: CSV, .npy, .npz, .mat or IDX; FILE:NAME picks one array
+    data: PathBuf,
+    /// Take this as the model's exact log Z
+    #[arg(
+        long, value_name = "X", value_parser = flags::finite, allow_negative_numbers = true,
+        conflicts_with_all = ["method", "base", "runs", "steps"],
+    )]
+    log_z: Option<f64>,
+    #[command(flatten)]
+    estimator: EstimatorFlags,
+    #[command(flatten)]
+    model_flags: ModelFlags,
+    #[command(flatten)]
+    data_flags: DataFlags,
+}
+
+#[derive(Serialize)]
+struct Score {
+    log_likelihood: Option<f64>,
+    rows: usize,
+    #[serde(flatten)]
+    log_z: LogZReport,
+    #[serde(skip)]
+    shown: String,
+}
+
+pub(crate) fn run(args: Args, session: &Session) -> Result<impl Report> {
+    let data = args.data_flags.read(&args.data)?;
+    let training_path = args.estimator.training_data.as_deref();
+    let training = training_path
+        .map(|path| args.data_flags.read(path))
+        .transpose()?;
+    let mut sets = vec![(&*args.data, &data)];
+    sets.extend(training_path.zip(training.as_ref()));
+    let rbm = args.model_flags.read(&args.model, &sets)?;
+
+    let (estimate, mut log_z) = match args.log_z {
+        Some(value) => {
+            let (estimate, mut report) = (Estimate::exact(value), LogZReport::default());
+            report.set_estimate(&estimate);
+            (Some(estimate), report)
+        }
+        None => {
+            let outcome = args.estimator.estimate(&rbm, training.as_ref(), session)?;
+            let report = outcome.report(session);
+            (outcome.found.map(|found| found.estimate), report)
+        }
+    };
+    let score = estimate
+        .map(|estimate| log_likelihood(&rbm, &data, &estimate))
+        .transpose()?;
+    log_z.interval = score.as_ref().map(|score| score.interval);
+    log_z.seconds = session.seconds();
+    Ok(Score {
+        log_likelihood: score.as_ref().map(|score| score.value),
+        rows: data.rows(),
+        log_z,
+        shown: score.as_ref().map_or("unknown".into(), report::estimate),
+    })
+}
+
+impl Report for Score {
+    fn passed(&self) -> bool {
+        self.log_z.passed()
+    }
+}
+
+impl fmt::Display for Score {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let own = [
+            ("log likelihood per row", self.shown.clone()),
+            ("rows", self.rows.to_string()),
+        ];
+        f.write_str(&report::facts(own.into_iter().chain(self.log_z.facts())))
+    }
+}
