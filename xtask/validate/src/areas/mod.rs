@@ -1,6 +1,12 @@
 //! One module per area, each behind the feature of its name.
 
+#[cfg(feature = "rbm")]
+mod rbm;
+
 use mixwell_validate::Check;
 
 /// Each area's checks, with the name of the folder whose answers they read.
-pub(crate) const CHECKS: &[(&str, Check)] = &[];
+pub(crate) const CHECKS: &[(&str, Check)] = &[
+    #[cfg(feature = "rbm")]
+    ("rbm", rbm::check),
+];
