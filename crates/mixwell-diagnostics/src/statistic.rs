@@ -25,6 +25,9 @@ pub enum Undefined {
     /// Too many of the extreme values are equal, as is usual when they are discrete.
     #[error("the most extreme values are tied")]
     TiedTail,
+    /// The chains had not settled by their midpoint.
+    #[error("the chains were still drifting halfway through")]
+    Drifting,
     /// The result, or a step towards it, is beyond the range of a double.
     #[error("the values span too wide a range")]
     Overflow,
