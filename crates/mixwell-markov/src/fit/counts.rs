@@ -1,0 +1,175 @@
+//! Counting transitions.
+
+use std::collections::HashMap;
+
+use crate::matrix::{Groups, Matrix};
+use crate::solve::Block;
+use crate::vector::sum;
+use crate::{Error, Result, States, Structure, Weights};
+
+/// Stands in a path for a state that was not observed. No transition is counted across it.
+pub const MISSING: u32 = u32::MAX;
+
+/// Up to this many states, counts and the chains fitted to them are dense.
+const DENSE_STATES: usize = 1024;
+
+/// How often each state was followed by each, `lag` observations later.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Counts {
+    weights: Weights,
+    lag: usize,
+}
+
+impl Counts {
+    /// Counts every pair that is `lag` apart within one of `paths`, with nothing [`MISSING`] between.
+    pub fn from_paths(paths: &[impl AsRef<[u32]>], states: usize, lag: usize) -> Result<Self> {
+        let states = States::numbered(states)?;
+        let size = states.count();
+        let mut runs = Vec::new();
+        for path in paths.iter().map(AsRef::as_ref) {
+            // MISSING wraps to zero, so one pass finds both the gaps and the largest state.
+            let shifted = path.iter().map(|state| state.wrapping_add(1));
+            let (least, most) = shifted.fold((1, 1), |(least, most), state| {
+                (state.min(least), state.max(most))
+            });
+            states.check(most as usize - 1)?;
+            match least {
+                0 => runs.extend(path.split(|&state| state == MISSING)),
+                _ => runs.push(path),
+            }
+        }
+        runs.retain(|run| run.len() > lag);
+        let pairs = runs.iter().flat_map(|run| {
+            run.iter()
+                .zip(&run[lag..])
+                .map(|(&from, &to)| (from as usize, to))
+        });
+        let matrix = if size <= DENSE_STATES {
+            let mut counts = vec![0u64; size * size];
+            pairs.for_each(|(from, to)| counts[from * size + to as usize] += 1);
+            Matrix::dense(size, counts.into_iter().map(|count| count as f64).collect())
+        } else {
+            let successors = Groups::new(size, pairs);
+            let mut tally = vec![0u64; size];
+            Matrix::build(size, false, |from, row| {
+                for &to in successors.get(from) {
+                    if tally[to as usize] == 0 {
+                        row.push((to, 0.0));
+                    }
+                    tally[to as usize] += 1;
+                }
+                row.iter_mut().for_each(|(to, count)| {
+                    *count = std::mem::take(&mut tally[*to as usize]) as f64
+                });
+            })
+        };
+        Self::from_weights(Weights { matrix, states }, lag)
+    }
+
+    /// As [`from_paths`](Self::from_paths), for sequences of labels in which `None` is a gap. The
+    /// states are the labels that occur, sorted: by value if all are numbers, and otherwise as text.
+    pub fn from_labels<S: AsRef<str>>(
+        sequences: impl IntoIterator<Item: IntoIterator<Item = Option<S>>>,
+        lag: usize,
+    ) -> Result<Self> {
+        let mut seen: HashMap<String, u32> = HashMap::new();
+        let mut number = |label: Option<S>| {
+            let Some(label) = label else { return MISSING };
+            seen.get(label.as_ref()).copied().unwrap_or_else(|| {
+                let next = seen.len() as u32;
+                *seen.entry(label.as_ref().into()).or_insert(next)
+            })
+        };
+        let paths = sequences
+            .into_iter()
+            .map(|labels| labels.into_iter().map(&mut number).collect());
+        let mut paths: Vec<Vec<u32>> = paths.collect();
+        let mut labels = Vec::from_iter(seen);
+        labels.sort();
+        if labels.iter().all(|(label, _)| label.parse::<f64>().is_ok()) {
+            let value = |label: &str| label.parse().unwrap_or(f64::NAN);
+            labels.sort_by(|a, b| value(&a.0).total_cmp(&value(&b.0)));
+        }
+        let mut ranks = vec![0; labels.len()];
+        (0..)
+            .zip(&labels)
+            .for_each(|(rank, &(_, number))| ranks[number as usize] = rank);
+        paths
+            .iter_mut()
+            .flatten()
+            .for_each(|state| *state = ranks.get(*state as usize).copied().unwrap_or(MISSING));
+        Self::from_paths(&paths, labels.len().max(1), lag)?
+            .with_labels(labels.into_iter().map(|(label, _)| label))
+    }
+
+    /// Counts that were made elsewhere, over every pair `lag` apart.
+    pub fn from_weights<W: TryInto<Weights, Error: Into<Error>>>(
+        counts: W,
+        lag: usize,
+    ) -> Result<Self> {
+        let weights = counts.try_into().map_err(Into::into)?;
+        weights.check_entries()?;
+        match (lag, sum(weights.matrix.values())) {
+            (0, _) => Err(Error::invalid("lag", "it must be at least 1")),
+            (_, 0.0) => Err(Error::invalid(
+                "sequences",
+                format!(
+                    "they hold no transition: none has two observations {lag} apart with no gap between"
+                ),
+            )),
+            (_, f64::INFINITY) => Err(Error::invalid("counts", "their sum overflows")),
+            _ => Ok(Self { weights, lag }),
+        }
+    }
+
+    /// Names the states, which must all differ.
+    pub fn with_labels(self, labels: impl IntoIterator<Item: Into<String>>) -> Result<Self> {
+        Ok(Self {
+            weights: self.weights.with_labels(labels)?,
+            ..self
+        })
+    }
+
+    /// The counts within the largest set of states that were all seen to lead to each other. Its
+    /// states keep their names as labels.
+    pub fn largest_class(&self) -> Result<Self> {
+        let structure = Structure::new(self.matrix());
+        let classes = structure.classes().filter(|class| class.period().is_some());
+        let Some(class) = classes.min_by_key(|class| std::cmp::Reverse(class.states().len()))
+        else {
+            return Err(Error::invalid("sequences", "no state is ever returned to"));
+        };
+        let states = States::numbered(class.states().len())?.labelled(
+            class
+                .states()
+                .iter()
+                .map(|&state| self.states().name(state)),
+        )?;
+        let matrix = Block::of(self.matrix(), class.states()).rates.into_owned();
+        Self::from_weights(Weights { matrix, states }, self.lag)
+    }
+
+    /// The states and their labels.
+    pub fn states(&self) -> &States {
+        &self.weights.states
+    }
+
+    /// How many observations apart the pairs are.
+    pub fn lag(&self) -> usize {
+        self.lag
+    }
+
+    /// The counts that are not zero, as (from, to, count).
+    pub fn transitions(&self) -> impl Iterator<Item = (usize, usize, f64)> + '_ {
+        self.weights.triplets()
+    }
+
+    /// How many transitions were counted.
+    pub fn total(&self) -> f64 {
+        sum(self.matrix().values())
+    }
+
+    pub(super) fn matrix(&self) -> &Matrix {
+        &self.weights.matrix
+    }
+}
