@@ -151,6 +151,10 @@ impl Input {
         let (text, ..) = detector.guess(None, Utf8Detection::Allow).decode(&bytes);
         Ok(match memchr::memchr(b'\r', text.as_bytes()).is_some() {
             true => text.replace("\r\n", "\n").replace('\r', "\n"),
+            // The decoder borrowed all of a large file's bytes; keep them rather than a copy.
+            false if text.as_ptr() == bytes.as_ptr() => {
+                String::from_utf8(bytes).unwrap_or_default()
+            }
             false => text.into_owned(),
         })
     }

@@ -11,6 +11,9 @@ pub const MAX_AXES: usize = 64;
 /// The most bytes of a file that is held in memory whole, such as text, after decompression.
 pub const MAX_BYTES: u64 = 1 << 34;
 
+/// The most bytes in one line of a table.
+pub const MAX_LINE_BYTES: usize = 1 << 26;
+
 /// The number of values in an array of a shape that a file claims, if that is within the limits.
 pub fn count_values(shape: &[u64]) -> Result<usize, Cause> {
     if shape.len() > MAX_AXES {

@@ -60,7 +60,7 @@ pub fn read_binary_data(path: impl AsRef<Path>, options: &DataOptions) -> Result
 fn from_table(table: &TextTable, threshold: Option<f64>) -> Result<BinaryData> {
     let in_file = |cause: Cause| cause.in_file(table.path());
     let (mut packer, mut bits) = (None, Vec::new());
-    table.for_each_piece(Layout::default(), |piece| {
+    table.for_each_piece(Layout::default().counts_are_labels(), |piece| {
         binarise(&piece.values, threshold, &mut bits)
             .map_err(|(at, cause)| piece.error_at(at / piece.columns, at % piece.columns, cause))?;
         let packer = packer.get_or_insert_with(|| Packer::new(piece.columns));

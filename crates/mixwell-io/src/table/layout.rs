@@ -11,6 +11,7 @@ use crate::{Cause, Error, Place, Result};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Layout {
     square: bool,
+    counts_are_labels: bool,
     pub(super) missing_as_nan: bool,
 }
 
@@ -20,6 +21,14 @@ impl Layout {
     pub fn square(self) -> Self {
         Self {
             square: true,
+            ..self
+        }
+    }
+
+    /// The numbers are not counts, so a first row or column that counts up holds labels.
+    pub fn counts_are_labels(self) -> Self {
+        Self {
+            counts_are_labels: true,
             ..self
         }
     }
@@ -55,7 +64,8 @@ impl<'a> Body<'a> {
         let mut header = text_header(table, above, below, width)?;
         let rows = layout.square.then(|| table.rows().count() - start);
         if header.is_none_or(|row| row.cells.len() == 1 || table.separator == Separator::Spaces)
-            && is_numeric_header(below, width, rows)
+            && (is_numeric_header(below, width, rows)
+                || layout.counts_are_labels && counts_columns(below, width))
         {
             header = Some(&sample[start]);
             start += 1;
@@ -69,6 +79,9 @@ impl<'a> Body<'a> {
             .count();
         let has_row_labels = width > 1
             && (2 * texts > body.len()
+                || layout.counts_are_labels
+                    && body.len() > 2
+                    && counts_up(body.iter().map(|row| &row.cells[0]))
                 || header.is_some_and(|header| {
                     header.cells.len() < width
                         || matches!(&*header.cells[0], "" | "Unnamed: 0")
@@ -119,6 +132,8 @@ fn is_data(row: &Row<'_>, width: usize) -> bool {
     match numbers {
         0 => row.cells.iter().all(|cell| cell::is_missing(cell)),
         1 if length != width => length == 1,
+        // A title with numbers in it, such as "Run 3 of 5".
+        _ if length != width && !cell::is_value(first) && numbers + 2 <= length => false,
         _ => 2 * numbers + usize::from(!cell::is_number(first)) >= length,
     }
 }
@@ -186,7 +201,7 @@ fn is_numeric_header(sample: &[Row<'_>], width: usize, rows: Option<usize>) -> b
     let is_whole = |cell: &Cow<'_, str>| cell.parse::<i64>().is_ok();
     let has_fractions = |row: &Row<'_>| !row.cells.iter().rev().take(labels.len()).all(is_whole);
     let unlike_body = labels.iter().all(is_whole) && body.iter().any(has_fractions);
-    let is_counting = counts_from(0, labels.iter()) || counts_from(1, labels.iter());
+    let is_counting = counts_up(labels.iter());
     match rows {
         Some(rows) => rows == labels.len() + 1 && (is_counting || unlike_body),
         None if is_short || first.cells[0].is_empty() => {
@@ -195,6 +210,19 @@ fn is_numeric_header(sample: &[Row<'_>], width: usize, rows: Option<usize>) -> b
         // What pandas writes for columns without names.
         None => counts_from(0, labels.iter()) && (labels.len() > 2 || unlike_body),
     }
+}
+
+/// Whether the first row numbers the columns, after a corner cell if it has one.
+fn counts_columns(sample: &[Row<'_>], width: usize) -> bool {
+    let [first, _, ..] = sample else { return false };
+    let labels = &first.cells[usize::from(!cell::is_number(&first.cells[0]))..];
+    // A row of 0 and 1 may be data, unless it has a corner above numbered rows.
+    first.cells.len() == width
+        && (labels.last().is_some_and(|last| last != "0" && last != "1")
+            || labels.len() < width
+                && sample.len() > 3
+                && counts_up(sample[1..].iter().map(|row| &row.cells[0])))
+        && counts_up(labels.iter())
 }
 
 /// Whether rows start with labels, under a header that is one cell short as R writes it.
@@ -224,6 +252,10 @@ fn has_distinct_starts(body: &[Row<'_>]) -> bool {
 fn are_distinct<'c>(mut cells: impl Iterator<Item = &'c Cow<'c, str>>) -> bool {
     let mut seen = HashSet::new();
     cells.all(|cell| seen.insert(cell))
+}
+
+fn counts_up<'c>(cells: impl Iterator<Item = &'c Cow<'c, str>> + Clone) -> bool {
+    counts_from(0, cells.clone()) || counts_from(1, cells)
 }
 
 fn counts_from<'c>(first: usize, cells: impl Iterator<Item = &'c Cow<'c, str>>) -> bool {

@@ -15,6 +15,7 @@ pub use numbers::Table;
 pub use rows::{Row, Rows};
 pub use write::{CsvWriter, write_csv};
 
+use crate::limits::MAX_LINE_BYTES;
 use crate::{Cause, Input, Place, Result};
 use cell::Decimal;
 
@@ -46,6 +47,16 @@ impl TextTable {
         if memchr::memchr(0, text.as_bytes()).is_some() {
             let problem = "this is neither text nor a known format of arrays";
             return Err(Cause::Unsupported(problem.into()).in_file(path));
+        }
+        let mut start = 0;
+        for (line, end) in
+            (1..).zip(memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]))
+        {
+            if end - start > MAX_LINE_BYTES {
+                let problem = format!("the line is over the limit of {MAX_LINE_BYTES} bytes");
+                return Err(Cause::TooLarge(problem).at(path, Place::Line(line)));
+            }
+            start = end + 1;
         }
         let separator = dialect::find_separator(&text);
         let mut table = Self {

@@ -154,7 +154,7 @@ pub(super) fn sample(rows: Rows<'_>) -> Vec<Row<'_>> {
     let mut bytes = 0;
     let within_budget = |(index, row): &(usize, Row<'_>)| {
         bytes += row.text.len();
-        *index < 8 || bytes < 1 << 15
+        *index < 3 || bytes < if *index < 8 { 1 << 24 } else { 1 << 15 }
     };
     rows.take(64)
         .enumerate()

@@ -149,6 +149,27 @@ fn grey_levels_are_refused_unless_a_threshold_splits_them() {
 }
 
 #[test]
+fn numbered_rows_and_columns_are_not_data() {
+    let clean = data("0,1\n1,0\n1,1", DataOptions::default()).unwrap();
+    assert_eq!((clean.rows(), clean.columns()), (3, 2));
+    for text in [
+        "id,a,b\n0,0,1\n1,1,0\n2,1,1",
+        "id,1,2\n1,0,1\n2,1,0\n3,1,1",
+        "0,0,1\n1,1,0\n2,1,1",
+        "1,2\n0,1\n1,0\n1,1",
+        ",0,1\n7,False,True\n3,True,False\n5,True,True",
+        "0,1\nFalse,True\nTrue,False\nTrue,True",
+        "id,0,1\n0,0,1\n1,1,0\n2,1,1",
+    ] {
+        assert_eq!(
+            data(text, DataOptions::default()).ok(),
+            Some(clean.clone()),
+            "{text:?}"
+        );
+    }
+}
+
+#[test]
 fn labels_beside_the_data_are_passed_over_and_two_tables_need_a_key() {
     let (_folder, path) = file("");
     let mut arrays: Vec<NamedArray<'_>> = vec![

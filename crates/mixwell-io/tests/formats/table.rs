@@ -40,6 +40,7 @@ fn every_dialect_gives_the_clean_numbers() {
         "Weather\n0.25,0.75\n1,0\n",
         "Weather in Oz, by day, in 1990\n\n0.25,0.75\n1,0\n",
         "Weather,,\n,,\n0.25,0.75,\n1,0,\n,,\n",
+        "Run 3 of 5\n0.25 0.75\n1 0\n",
         "sep=;\n0,25;0,75\n1;0\n",
     ] {
         for layout in [Layout::default(), Layout::default().square()] {
@@ -179,6 +180,14 @@ fn what_is_wrong_or_ambiguous_is_refused_with_its_place() {
         let message = message(parse(text, Layout::default()));
         assert!(message.contains(expected), "{text:?}: {message}");
     }
+}
+
+#[test]
+fn an_endless_line_is_refused() {
+    let text = "1,0\n".to_owned() + &"1,".repeat(mixwell_io::limits::MAX_LINE_BYTES / 2 + 1);
+    assert!(
+        message(parse(&text, Layout::default())).contains("line 2: the line is over the limit")
+    );
 }
 
 #[test]
