@@ -2,10 +2,10 @@
 
 use mixwell_core::logspace::log_add_exp;
 use mixwell_core::simd::{self, dispatch};
-use mixwell_core::{Error, Kernel, Lanes, Result, Stream, Streams};
+use mixwell_core::{Kernel, Lanes, Result, Stream, Streams};
 use serde::{Deserialize, Serialize};
 
-use super::{RbmPath, RbmState, units};
+use super::{RbmPath, RbmState, check_streams, units};
 use crate::BinaryData;
 use crate::projection::{Chunk, Readout, Sums, Term, Workspace};
 
@@ -35,14 +35,7 @@ impl Kernel<RbmPath<'_>> for BlockGibbs {
     type Info = ();
 
     fn step(&mut self, path: &RbmPath<'_>, state: &mut RbmState, rng: &mut Streams) -> Result<()> {
-        if rng.lane_count() != state.lanes() {
-            let problem = format!(
-                "{} for a state of {} lanes",
-                rng.lane_count(),
-                state.lanes()
-            );
-            return Err(Error::invalid("streams", problem));
-        }
+        check_streams(rng, state.lanes())?;
         let scratch = &mut self.scratch;
         scratch.sums.resize_with(state.sums.len(), Sums::default);
         for (((coupling, gain), up), down) in path

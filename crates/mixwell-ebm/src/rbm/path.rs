@@ -154,6 +154,22 @@ impl<'a> RbmPath<'a> {
         Ok(state)
     }
 
+    /// Roughly the nanoseconds that a sweep of one lane in a full block takes.
+    pub(super) fn sweep_cost(&self) -> f64 {
+        let Prepared {
+            goal,
+            components,
+            unrounded,
+            ..
+        } = &*self.prepared;
+        let per_weight = if unrounded.is_some() { 0.009 } else { 0.02 };
+        let per_visible = 0.8 + 0.1 * components.len() as f64;
+        per_weight * goal.weights.len() as f64
+            + per_visible * goal.visible_units() as f64
+            + 1.2 * goal.hidden_units() as f64
+            + 80.0 * components.len() as f64
+    }
+
     pub(super) fn refresh_tilts(&self, state: &mut RbmState) {
         state.tilts.clear();
         for lane in 0..state.visible.rows() {
