@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod ais;
+pub mod estimator;
 mod reason;
 mod schedule;
 mod weighted;
@@ -12,6 +13,7 @@ pub use mixwell_core::{
 pub use mixwell_diagnostics::weights::WeightReason;
 
 pub use ais::{Ais, ais};
+pub use estimator::log_z;
 pub use reason::Reason;
 pub use schedule::Schedule;
 pub use weighted::{AisResult, LogWeights};

@@ -11,6 +11,70 @@ pub enum Reason {
     /// The importance weights look unhealthy.
     #[error(transparent)]
     Weights(#[from] WeightReason),
+    /// The weights are worth too small a share of their number for their error to be believed.
+    #[error("the {runs} weights are worth only {ess:.0} equal ones, so the runs are too short")]
+    UnevenWeights {
+        /// The effective sample size.
+        ess: f64,
+        /// How many runs there were.
+        runs: u64,
+    },
+    /// Longer runs gave a higher estimate than the error of shorter ones allowed for.
+    #[error(
+        "the estimate rose by {rise:.2} from {from_steps} steps to {to_steps}, and may rise further"
+    )]
+    StillRising {
+        /// The difference, in nats.
+        rise: f64,
+        /// The steps in the shorter runs.
+        from_steps: usize,
+        /// The steps in the longer ones.
+        to_steps: usize,
+    },
+    /// Another pass found clearly more mass.
+    #[error("a pass along the `{bridge}` bridge gave {log_z:.2}, which is clearly higher")]
+    Contradicted {
+        /// That pass's bridge.
+        bridge: String,
+        /// Its estimate.
+        log_z: f64,
+    },
+    /// The estimate comes from a bridge that reached mass which the usual one missed. It is a warning
+    /// if that mass dwarfs the rest.
+    #[error(
+        "the `{found_by}` bridge found a mode that the `{missed_by}` bridge, at {log_z:.2}, missed"
+    )]
+    HiddenMode {
+        /// The bridge that gave the estimate.
+        found_by: String,
+        /// The primary bridge.
+        missed_by: String,
+        /// The primary bridge's estimate.
+        log_z: f64,
+    },
+    /// Annealing fell short of a proven lower bound, which is given in its place.
+    #[error("annealing gave {estimate:.2}, but log Z is proven to be at least {bound:.2}")]
+    BelowBound {
+        /// What annealing gave.
+        estimate: f64,
+        /// The bound.
+        bound: f64,
+    },
+    /// The work ended before a full pass was made.
+    #[error("only pilot runs were made")]
+    OnlyPiloted,
+    /// A warning: the interval is wider than was asked for.
+    #[error(
+        "the interval is ±{half_width:.3}; ±{tolerance} needs about {work_factor:.1} times the work"
+    )]
+    ToleranceMissed {
+        /// Half the width reached.
+        half_width: f64,
+        /// Half the width asked for.
+        tolerance: f64,
+        /// How many times the work would reach it.
+        work_factor: f64,
+    },
     /// One pass was made from a base that is known to miss modes without any sign in the weights.
     #[error(
         "one pass from the {base} base can miss a mode and be far too low with a small error bar"

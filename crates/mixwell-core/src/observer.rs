@@ -20,6 +20,13 @@ pub struct Progress<'a> {
     pub total: u64,
 }
 
+impl Progress<'_> {
+    /// The same counts under another name, for a caller that knows more of what the work is for.
+    pub fn in_stage(self, stage: &str) -> Progress<'_> {
+        Progress { stage, ..self }
+    }
+}
+
 /// Watches a long call from its worker threads, about a hundred times a second, and may stop it.
 ///
 /// Any `Fn(Progress) -> ControlFlow<()>` is an observer.

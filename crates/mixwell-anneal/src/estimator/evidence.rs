@@ -1,0 +1,163 @@
+//! The passes made along each bridge, and what each shows by itself.
+
+use mixwell_core::{Estimate, Result, Role};
+use mixwell_diagnostics::weights::{self, WeightReason};
+use serde::{Deserialize, Serialize};
+
+use crate::{LogWeights, Reason};
+
+/// One of the model's bridges, and the passes made along it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct BridgeRecord {
+    /// The model's name for it.
+    pub name: String,
+    /// How far the model trusts it.
+    pub role: Role,
+    /// The model's figure for the nanoseconds in a step.
+    pub cost: f64,
+    /// In the order made. Each schedule was fitted to the pass before.
+    pub passes: Vec<Pass>,
+}
+
+/// Runs that share a schedule.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Pass {
+    /// The steps in each run.
+    pub steps: usize,
+    /// Whether it was made to guide later passes.
+    pub is_pilot: bool,
+    /// The weights, traced along the path.
+    pub weights: LogWeights,
+    /// This pass's own estimate, judged on its weights alone.
+    pub log_z: Estimate<Reason>,
+    /// The effective sample size of the weights.
+    pub ess: f64,
+}
+
+impl BridgeRecord {
+    /// Adds runs to pass number `index`, which may be a new one.
+    pub(super) fn add(
+        &mut self,
+        index: usize,
+        steps: usize,
+        is_pilot: bool,
+        runs: LogWeights,
+    ) -> Result<()> {
+        let mut weights = self
+            .passes
+            .drain(index..)
+            .next()
+            .map(|pass| pass.weights)
+            .unwrap_or_default();
+        weights.append(runs);
+        self.passes.push(Pass::new(steps, is_pilot, weights)?);
+        Ok(())
+    }
+
+    pub(super) fn sweeps(&self) -> u64 {
+        self.passes
+            .iter()
+            .map(|pass| pass.runs() * pass.steps as u64)
+            .sum()
+    }
+
+    pub(super) fn work(&self) -> f64 {
+        self.cost * self.sweeps() as f64
+    }
+
+    /// The last pass, if it is more than a pilot.
+    pub(super) fn full_pass(&self) -> Option<&Pass> {
+        self.passes.last().filter(|pass| !pass.is_pilot)
+    }
+
+    /// The pass before the last, if it looked sound and yet the last one is clearly higher.
+    pub(super) fn outgrown_pass(&self) -> Option<&Pass> {
+        let [.., earlier, last] = &self.passes[..] else {
+            return None;
+        };
+        (earlier.ess >= 0.5 * earlier.runs() as f64 && last.lead_over(earlier) > 4.0)
+            .then_some(earlier)
+    }
+}
+
+impl Pass {
+    /// An effective sample size that is enough whatever share of the runs it is.
+    const AMPLE_ESS: f64 = 100.0;
+
+    fn new(steps: usize, is_pilot: bool, weights: LogWeights) -> Result<Self> {
+        let summary = weights::summarize(&weights.values)?;
+        let (mut log_mean, ess, runs) = (summary.log_mean, summary.ess_raw, summary.count as f64);
+        // Pareto k from a few hundred weights has a standard deviation of about 0.2. When the weights
+        // are worth most of their number, a k short of 1 is that noise.
+        let is_noise = |reason: &WeightReason| match reason {
+            WeightReason::HeavyTail { pareto_k, .. } => {
+                ess > 0.6 * runs && *pareto_k < 1.0 || ess > 0.9 * runs
+            }
+            WeightReason::SlowConvergence { .. } => ess > 0.6 * runs,
+            _ => false,
+        };
+        log_mean.verdict.failures.retain(|reason| !is_noise(reason));
+        log_mean.verdict.warnings.retain(|reason| !is_noise(reason));
+        let mut log_z = log_mean
+            .shifted(weights.log_z_start)
+            .map_reasons(Reason::from);
+        if log_z.is_reliable() && ess < Self::AMPLE_ESS.min(0.45 * runs) {
+            log_z.verdict.failures.push(Reason::UnevenWeights {
+                ess,
+                runs: runs as u64,
+            });
+        }
+        // An outcome that one run in n / 3 has is absent from 5% of passes, however equal the rest are.
+        let unseen = 3.0 / runs;
+        log_z.interval = [
+            log_z.interval[0].min(log_z.value - unseen),
+            log_z.interval[1].max(log_z.value + unseen),
+        ];
+        Ok(Self {
+            steps,
+            is_pilot,
+            weights,
+            log_z,
+            ess,
+        })
+    }
+
+    /// How many runs were made.
+    pub fn runs(&self) -> u64 {
+        self.weights.values.len() as u64
+    }
+
+    /// `ln(1 + var(w) / mean(w)^2)`, which falls in proportion to the steps. With few effective runs
+    /// it is taken from the variance of the log weights, which equals it for log-normal weights.
+    pub(super) fn spread(&self) -> f64 {
+        let from_ess = (self.runs() as f64 / self.ess).ln().clamp(1e-6, 1e6);
+        match variance(self.weights.values.iter().copied()) {
+            Some(variance) if self.ess < 10.0 => variance.clamp(from_ess, 1e6),
+            _ => from_ess,
+        }
+    }
+
+    /// By how many standard errors this pass's estimate is above the other's.
+    pub(super) fn lead_over(&self, other: &Self) -> f64 {
+        // Unhealthy weights understate their error. But an estimate is too high by x with probability
+        // at most exp(-x), so an error of 2 is always enough to judge a lead by.
+        let error = |pass: &Self| match pass.log_z.is_reliable() {
+            true => pass.log_z.std_error.max(1.0 / pass.runs() as f64),
+            false => (1.5 * pass.log_z.std_error).clamp(1.0 / pass.runs() as f64, 2.0),
+        };
+        match self.log_z.value {
+            f64::NEG_INFINITY => f64::NEG_INFINITY,
+            value => (value - other.log_z.value) / error(self).hypot(error(other)),
+        }
+    }
+}
+
+/// The variance of the finite values, if there are two.
+pub(super) fn variance(values: impl Iterator<Item = f64> + Clone) -> Option<f64> {
+    let finite = values.filter(|value| value.is_finite());
+    let count = finite.clone().count() as f64;
+    let mean = finite.clone().sum::<f64>() / count;
+    (count > 1.0).then(|| finite.map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0))
+}

@@ -1,0 +1,225 @@
+//! Log Z to a tolerance, for any [`Annealable`] model.
+//!
+//! The estimator pilots every bridge that the model offers, refitting the schedule each time. It then
+//! spends fresh runs on the most efficient primary bridge, so that no choice biases the estimate, and
+//! gives a full pass to any other bridge whose pilot came out higher. What to run next, and the
+//! verdict, are functions of the passes made so far, so a stopped estimate continues to the same bits.
+
+mod conclusion;
+mod evidence;
+mod fit;
+mod plan;
+mod route;
+
+use mixwell_core::{Annealable, Error, Estimate, Observer, Progress, Result, Role, Seed};
+use serde::{Deserialize, Serialize};
+
+use crate::Reason;
+pub use evidence::{BridgeRecord, Pass};
+use plan::{Budget, Plan};
+use route::Routes;
+
+/// Estimates log Z of `model` to the tolerance in `settings`. See [`Estimator`].
+///
+/// If the observer stops the work, the report comes from the passes that finished and says so. With
+/// none finished the result is [`Error::Stopped`].
+pub fn log_z(
+    model: &impl Annealable,
+    settings: &Settings,
+    seed: impl Into<Seed>,
+    observer: &dyn Observer,
+) -> Result<Report> {
+    let mut estimator = Estimator::new(model, settings, seed, observer)?;
+    match estimator.run(observer) {
+        Ok(()) | Err(Error::Stopped) => estimator.report(),
+        Err(other) => Err(other),
+    }
+}
+
+/// How precise an estimate should be, and how hard to try.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    tolerance: f64,
+    effort: f64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            tolerance: 0.1,
+            effort: 1.0,
+        }
+    }
+}
+
+impl Settings {
+    /// A 95% interval of ±0.1 nat, within the default ceiling on work.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the half-width, in nats, of the 95% interval to aim for.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance, ..self }
+    }
+
+    /// Multiplies the ceiling on work.
+    ///
+    /// The ceiling is counted in the bridges' own costs and not on a clock, so a seed reproduces. By
+    /// default it is 1.5 million steps, held between about 6 and 65 seconds of one core, but never
+    /// under 100,000 steps. A tolerance below 0.1 raises it up to tenfold.
+    pub fn effort(self, effort: f64) -> Self {
+        Self { effort, ..self }
+    }
+
+    fn check(&self) -> Result<()> {
+        for (name, value) in [("tolerance", self.tolerance), ("effort", self.effort)] {
+            if !(value > 0.0 && value.is_finite()) {
+                return Err(Error::invalid(
+                    name,
+                    format!("{value} is not positive and finite"),
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// An estimate of log Z with everything that it rests on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The estimate. Its verdict says whether the interval, at whatever width, can be believed.
+    pub log_z: Estimate<Reason>,
+    /// The index in `bridges` of the one whose last pass gave the estimate.
+    pub chosen: usize,
+    /// The effective sample size of that pass.
+    pub ess: f64,
+    /// Kernel steps made, over all runs and pilots.
+    pub sweeps: u64,
+    /// The best lower bound that the model proved.
+    pub lower_bound: Option<f64>,
+    /// Every pass along every bridge.
+    pub bridges: Vec<BridgeRecord>,
+}
+
+/// An estimate in progress, which can be stopped, saved and continued.
+pub struct Estimator<'a> {
+    routes: Routes<'a>,
+    budget: Budget,
+    seed: Seed,
+}
+
+/// What an [`Estimator`] has done so far.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Saved {
+    bridges: Vec<BridgeRecord>,
+    /// The pass that was under way, whose type only its bridge knows.
+    unfinished: Option<Vec<u8>>,
+}
+
+impl<'a> Estimator<'a> {
+    /// Takes the model's offers, which may involve a search or tuning.
+    pub fn new(
+        model: &'a impl Annealable,
+        settings: &Settings,
+        seed: impl Into<Seed>,
+        observer: &dyn Observer,
+    ) -> Result<Self> {
+        settings.check()?;
+        let (seed, mut routes) = (seed.into().child("log Z"), Routes::default());
+        model.offer(&mut routes, seed.child("offers"), observer)?;
+        if let Some(bridge) = routes
+            .records
+            .iter()
+            .find(|bridge| !(bridge.cost > 0.0 && bridge.cost.is_finite()))
+        {
+            return Err(Error::invalid(
+                "bridge",
+                format!("the cost of `{}` is {}", bridge.name, bridge.cost),
+            ));
+        }
+        let primaries = routes
+            .records
+            .iter()
+            .filter(|bridge| bridge.role == Role::Primary);
+        let cost = primaries.map(|bridge| bridge.cost).reduce(f64::max);
+        let cost = cost.ok_or_else(|| Error::invalid("model", "it offers no primary bridge"))?;
+        Ok(Self {
+            routes,
+            budget: Budget::new(settings, cost),
+            seed,
+        })
+    }
+
+    /// Makes passes until the tolerance or the ceiling is reached. After [`Error::Stopped`], calling
+    /// it again goes on from where it was.
+    pub fn run(&mut self, observer: &dyn Observer) -> Result<()> {
+        while let Some(plan) = self.next_plan() {
+            let record = &mut self.routes.records[plan.bridge];
+            let (pass, kind) = (
+                plan.pass_index(record),
+                if plan.is_pilot { "pilot" } else { "annealing" },
+            );
+            let schedule = fit::schedule(record.passes[..pass].last(), plan.steps)?;
+            let seed = self.seed.nth(plan.bridge as u64).nth(pass as u64);
+            let stage = format!("{kind}: {}, {} steps", record.name, plan.steps);
+            let named = |progress: Progress<'_>| observer.observe(progress.in_stage(&stage));
+            let weights =
+                self.routes.runners[plan.bridge].pass(schedule, plan.runs.clone(), seed, &named)?;
+            record.add(pass, plan.steps, plan.is_pilot, weights)?;
+        }
+        Ok(())
+    }
+
+    /// The estimate from the passes that have finished, or [`Error::Stopped`] if there are none.
+    pub fn report(&self) -> Result<Report> {
+        let Routes {
+            records,
+            lower_bound,
+            ..
+        } = &self.routes;
+        conclusion::conclude(
+            records,
+            *lower_bound,
+            self.budget.tolerance,
+            self.next_plan().is_some(),
+        )
+    }
+
+    /// Everything that [`restore`](Self::restore) needs.
+    pub fn save(&self) -> Result<Saved> {
+        let unfinished = self
+            .next_plan()
+            .map(|plan| self.routes.runners[plan.bridge].save());
+        Ok(Saved {
+            bridges: self.routes.records.clone(),
+            unfinished: unfinished.transpose()?,
+        })
+    }
+
+    /// Continues from the work of an estimator that had the same model, settings and seed.
+    pub fn restore(&mut self, saved: Saved) -> Result<()> {
+        if !self
+            .routes
+            .records
+            .iter()
+            .map(|bridge| &bridge.name)
+            .eq(saved.bridges.iter().map(|bridge| &bridge.name))
+        {
+            return Err(Error::invalid(
+                "saved estimate",
+                "it was made with other bridges",
+            ));
+        }
+        self.routes.records = saved.bridges;
+        match self.next_plan().zip(saved.unfinished) {
+            Some((plan, bytes)) => self.routes.runners[plan.bridge].restore(&bytes),
+            None => Ok(()),
+        }
+    }
+
+    fn next_plan(&self) -> Option<Plan> {
+        self.budget.next_plan(&self.routes.records)
+    }
+}

@@ -1,0 +1,214 @@
+//! Deciding which runs to make next.
+
+use std::ops::Range;
+
+use mixwell_core::Role;
+
+use super::{BridgeRecord, Pass, Settings, fit};
+use crate::Schedule;
+
+const PILOT_RUNS: u64 = 64;
+/// Shorter pilots are always followed by a longer one, if it can be afforded.
+const SUFFICIENT_PILOT_STEPS: usize = 512;
+/// The [spread](Pass::spread) that a full pass aims for. A lower one would save under 15% of the work.
+const AIMED_SPREAD: f64 = 0.3;
+/// A full pass has this many runs if it can, and never fewer than half.
+const FULL_RUNS: u64 = 256;
+/// Runs are added to a pass at most this many at a time, and up to [`MOST_RUNS`].
+const BATCH: u64 = 1 << 14;
+const MOST_RUNS: u64 = 1 << 19;
+
+/// Runs to make: a new pass if they start at 0, and more of the bridge's last pass otherwise.
+#[derive(Clone, Debug)]
+pub(super) struct Plan {
+    pub(super) bridge: usize,
+    pub(super) steps: usize,
+    pub(super) runs: Range<u64>,
+    pub(super) is_pilot: bool,
+}
+
+impl Plan {
+    pub(super) fn pass_index(&self, record: &BridgeRecord) -> usize {
+        record.passes.len() - usize::from(self.runs.start > 0)
+    }
+}
+
+pub(super) struct Budget {
+    pub(super) tolerance: f64,
+    /// In the nanoseconds that bridges state their costs in.
+    ceiling: f64,
+}
+
+/// The primary bridge whose last pilot promises the least variance for its work.
+pub(super) fn leader(bridges: &[BridgeRecord]) -> Option<usize> {
+    let work_needed = |(index, bridge): (usize, &BridgeRecord)| {
+        let pilot = bridge.passes.iter().rfind(|pass| pass.is_pilot)?;
+        let steps = steps_needed(pilot);
+        (bridge.role == Role::Primary).then_some((index, steps * bridge.cost))
+    };
+    let (index, _) = bridges
+        .iter()
+        .enumerate()
+        .filter_map(work_needed)
+        .min_by(|a, b| a.1.total_cmp(&b.1))?;
+    Some(index)
+}
+
+/// At least double, so that two passes show whether the estimate has stopped rising.
+fn steps_needed(earlier: &Pass) -> f64 {
+    earlier.steps as f64 * (earlier.spread() / AIMED_SPREAD).max(2.0)
+}
+
+impl Budget {
+    pub(super) fn new(settings: &Settings, step_cost: f64) -> Self {
+        let ordinary = (1.5e6 * step_cost).clamp(6e9, 65e9).max(1e5 * step_cost);
+        let for_precision = (Settings::default().tolerance / settings.tolerance)
+            .powi(2)
+            .clamp(1.0, 10.0);
+        Self {
+            tolerance: settings.tolerance,
+            ceiling: ordinary * for_precision * settings.effort,
+        }
+    }
+
+    pub(super) fn next_plan(&self, bridges: &[BridgeRecord]) -> Option<Plan> {
+        let primaries = bridges
+            .iter()
+            .filter(|bridge| bridge.role == Role::Primary)
+            .count();
+        let pilot = bridges.iter().enumerate().find_map(|(index, bridge)| {
+            let share = if bridge.role == Role::Primary {
+                0.2 / primaries as f64
+            } else {
+                0.03
+            };
+            let steps = next_pilot_steps(bridge, share * self.ceiling)?;
+            Some(Plan {
+                bridge: index,
+                steps,
+                runs: 0..PILOT_RUNS,
+                is_pilot: true,
+            })
+        });
+        if pilot.is_some() {
+            return pilot;
+        }
+        let leader = leader(bridges)?;
+        let left = self.ceiling - bridges.iter().map(BridgeRecord::work).sum::<f64>();
+        // Another primary may have to start afresh, while a witness that is right is cheap to confirm.
+        let reserve = self.ceiling
+            * if primaries > 1 {
+                0.25
+            } else if bridges.len() > 1 {
+                0.1
+            } else {
+                0.0
+            };
+        let lead = bridges[leader].passes.last()?;
+        let challenges = |(index, bridge): &(usize, &BridgeRecord)| {
+            let may_be_higher = bridge.passes.iter().any(|pass| pass.lead_over(lead) > 2.0);
+            let may_be_sounder = bridge.role == Role::Primary && !lead.log_z.is_reliable();
+            *index != leader && (may_be_higher || may_be_sounder)
+        };
+        self.next_full(leader, &bridges[leader], left - reserve)
+            .or_else(|| {
+                let mut challengers: Vec<_> =
+                    bridges.iter().enumerate().filter(challenges).collect();
+                let last_pilot = |bridge: &BridgeRecord| {
+                    bridge
+                        .passes
+                        .iter()
+                        .rfind(|pass| pass.is_pilot)
+                        .map_or(0.0, |pass| pass.log_z.value)
+                };
+                challengers.sort_by(|a, b| last_pilot(b.1).total_cmp(&last_pilot(a.1)));
+                challengers
+                    .into_iter()
+                    .find_map(|(index, bridge)| self.next_full(index, bridge, left))
+            })
+    }
+
+    /// The next runs toward a sound estimate within the tolerance, if `work` buys enough to matter.
+    fn next_full(&self, index: usize, bridge: &BridgeRecord, work: f64) -> Option<Plan> {
+        let (last, sweeps) = (bridge.passes.last()?, work / bridge.cost);
+        if last.is_pilot || wants_more_steps(bridge) {
+            let (steps, runs) = self.fresh_size(last, sweeps);
+            if steps
+                >= if last.is_pilot {
+                    last.steps
+                } else {
+                    2 * last.steps
+                }
+            {
+                return Some(Plan {
+                    bridge: index,
+                    steps,
+                    runs: 0..runs,
+                    is_pilot: false,
+                });
+            }
+        }
+        let (made, shortfall) = (
+            last.runs(),
+            (last.log_z.half_width() / self.tolerance).powi(2),
+        );
+        let wanted = match last.log_z.is_reliable() {
+            _ if last.is_pilot => return None,
+            true if shortfall <= 1.0 => return None,
+            true => made as f64 * (1.15 * shortfall - 1.0).clamp(0.25, 7.0),
+            false => made as f64,
+        };
+        let more = (wanted.min(sweeps / last.steps as f64) as u64)
+            .min(BATCH)
+            .min(MOST_RUNS - made);
+        (more >= (made / 8).min(BATCH)).then_some(Plan {
+            bridge: index,
+            steps: last.steps,
+            runs: made..made + more,
+            is_pilot: false,
+        })
+    }
+
+    /// The steps and runs of a new pass that follows `earlier` and may use `sweeps` in all.
+    fn fresh_size(&self, earlier: &Pass, sweeps: f64) -> (usize, u64) {
+        // The spread of a poor pass overstates what is needed, so later passes get a say.
+        let steps = steps_needed(earlier)
+            .min(16.0 * earlier.steps as f64)
+            .min(Schedule::MAX_STEPS as f64 / 8.0);
+        let spread = (earlier.spread() * earlier.steps as f64 / steps).min(AIMED_SPREAD);
+        let runs = (1.2 * (2.1 / self.tolerance).powi(2) * spread.exp_m1())
+            .clamp(FULL_RUNS as f64, 4.0 * FULL_RUNS as f64);
+        if steps * FULL_RUNS as f64 <= 0.35 * sweeps {
+            return (steps as usize, runs.min(0.35 * sweeps / steps) as u64);
+        }
+        // There will be no second chance, and fewer, longer runs are both sounder and more efficient.
+        let runs = FULL_RUNS / 2;
+        ((sweeps / runs as f64).min(2.5 * steps) as usize, runs)
+    }
+}
+
+fn next_pilot_steps(bridge: &BridgeRecord, allowance: f64) -> Option<usize> {
+    let Some(last) = bridge.passes.last() else {
+        return Some(fit::MARKS);
+    };
+    // A refit moves steps into a stretch but not within it, so a very sharp path needs several.
+    let is_lopsided = fit::shares(last).into_iter().any(|share| share > 0.25);
+    let steps = match last.is_pilot {
+        true if is_lopsided && bridge.passes.len() < 12 && last.spread() > 1.0 => last.steps,
+        true if last.steps < SUFFICIENT_PILOT_STEPS || last.spread() > 1.5 => 4 * last.steps,
+        _ => return None,
+    };
+    let affordable = ((allowance - bridge.work()) / (bridge.cost * PILOT_RUNS as f64)) as usize;
+    (steps <= affordable.min(Schedule::MAX_STEPS / 8)).then_some(steps)
+}
+
+/// Whether a full pass was too short. Spread that longer runs did not reduce, such as that from runs
+/// of zero weight, calls for more runs instead.
+fn wants_more_steps(bridge: &BridgeRecord) -> bool {
+    let [.., earlier, last] = &bridge.passes[..] else {
+        return false;
+    };
+    let has_stalled =
+        !earlier.is_pilot && last.ess >= 10.0 && last.spread() > 0.8 * earlier.spread();
+    bridge.outgrown_pass().is_some() || last.ess < 0.5 * last.runs() as f64 && !has_stalled
+}

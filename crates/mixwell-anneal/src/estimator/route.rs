@@ -1,0 +1,107 @@
+//! Bridges of different types behind one interface.
+
+use std::ops::Range;
+
+use mixwell_core::{Bridge, Candidate, Error, Kernel, Observer, Offers, Result, Seed};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{BridgeRecord, fit};
+use crate::{Ais, LogWeights, Schedule};
+
+/// What a model has offered.
+#[derive(Default)]
+pub(super) struct Routes<'a> {
+    pub(super) records: Vec<BridgeRecord>,
+    pub(super) runners: Vec<Box<dyn Runner + 'a>>,
+    pub(super) lower_bound: Option<f64>,
+}
+
+impl<'a> Offers<'a> for Routes<'a> {
+    fn bridge<B, K>(&mut self, candidate: Candidate<B, K>)
+    where
+        B: Bridge<State: Send + Sync + Serialize + DeserializeOwned> + Clone + Send + Sync + 'a,
+        K: Kernel<B> + Clone + Send + Sync + 'a,
+    {
+        let Candidate {
+            name,
+            bridge,
+            kernel,
+            cost,
+            role,
+        } = candidate;
+        self.records.push(BridgeRecord {
+            name,
+            role,
+            cost,
+            passes: Vec::new(),
+        });
+        self.runners.push(Box::new(Route {
+            bridge,
+            kernel,
+            unfinished: None,
+        }));
+    }
+
+    fn lower_bound(&mut self, log_z: f64) {
+        if log_z.is_finite() {
+            self.lower_bound = Some(self.lower_bound.map_or(log_z, |bound| bound.max(log_z)));
+        }
+    }
+}
+
+pub(super) trait Runner: Send {
+    /// Makes a pass, or finishes the one that was stopped.
+    fn pass(
+        &mut self,
+        schedule: Schedule,
+        runs: Range<u64>,
+        seed: Seed,
+        observer: &dyn Observer,
+    ) -> Result<LogWeights>;
+
+    fn save(&self) -> Result<Vec<u8>>;
+
+    fn restore(&mut self, bytes: &[u8]) -> Result<()>;
+}
+
+struct Route<B: Bridge, K> {
+    bridge: B,
+    kernel: K,
+    unfinished: Option<Ais<B::State>>,
+}
+
+impl<B, K> Runner for Route<B, K>
+where
+    B: Bridge<State: Send + Sync + Serialize + DeserializeOwned> + Clone + Send + Sync,
+    K: Kernel<B> + Clone + Send + Sync,
+{
+    fn pass(
+        &mut self,
+        schedule: Schedule,
+        runs: Range<u64>,
+        seed: Seed,
+        observer: &dyn Observer,
+    ) -> Result<LogWeights> {
+        let job = match &mut self.unfinished {
+            Some(job) => job,
+            none => none.insert(Ais::new(&self.bridge, schedule, runs, seed)?.traced(fit::MARKS)),
+        };
+        job.run(&self.bridge, &self.kernel, observer)?;
+        let weights = job.log_weights();
+        self.unfinished = None;
+        Ok(weights)
+    }
+
+    fn save(&self) -> Result<Vec<u8>> {
+        postcard::to_stdvec(&self.unfinished)
+            .map_err(|cause| Error::invalid("state to save", cause.to_string()))
+    }
+
+    fn restore(&mut self, bytes: &[u8]) -> Result<()> {
+        let unfinished = postcard::from_bytes(bytes);
+        self.unfinished =
+            unfinished.map_err(|cause| Error::invalid("saved estimate", cause.to_string()))?;
+        Ok(())
+    }
+}
