@@ -3,6 +3,7 @@
 pub mod compose;
 mod coordinates;
 pub mod direct;
+mod ensemble;
 pub mod gibbs;
 pub mod gradient;
 pub mod importance;
@@ -26,10 +27,11 @@ pub use mixwell_diagnostics as diagnostics;
 
 pub use compose::{Cycle, Mix, OnField, Repeat};
 pub use coordinates::{Coordinates, Set, Swap};
+pub use ensemble::{Ensemble, EnsembleMove};
 pub use gibbs::Gibbs;
 pub use metropolis::{LocalMetropolis, MetropolisHastings, RandomWalk};
 pub use monte_carlo::{Effort, expectation, integrate};
 pub use resample::Resampling;
-pub use run::{Parameters, Start};
+pub use run::{Parameters, Run, Sample, Settings, Start, sample};
 pub use slice::{Slice, SliceInfo};
 pub use transform::{Constrained, Constraint, Transform};
