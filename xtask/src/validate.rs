@@ -46,6 +46,7 @@ pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         true => "--all-features".to_owned(),
         false => format!("--features={}", options.area.join(",")),
     };
+    eprintln!("validate: building");
     let program = workspace.build(PACKAGE, &["--package", PACKAGE, &features])?;
     workspace::run(
         Command::new(program)

@@ -26,19 +26,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     for hidden in [500, 20] {
         let case = format!("784x{hidden}");
         time_log_z(&bench, &case, hidden, || {
-            saved(
-                &bench,
-                &case,
-                &trained(&images, Training::new(hidden).epochs(10)),
-            )
+            saved(&bench, &case, &model(&images, hidden))
         });
     }
     // For the cost per weight, so it has no peer.
     if let Some(job) = bench.case("rbm/ais", "5000x2000", "sweeps/s") {
-        let rbm = trained(
-            &strokes(1000, 50, 100),
-            Training::new(2000).epochs(2).gibbs_steps(1),
-        );
+        let rbm = model(&strokes(500, 50, 100), 2000);
         time_ais(&job, &saved(&bench, "5000x2000", &rbm), STEPS / 5);
     }
     time_training(&bench, "784x500", || {
@@ -77,6 +70,15 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
     }
     Ok(())
+}
+
+/// Four bold epochs give weights as large as a real model's, and so sweeps that are as slow.
+fn model(images: &BinaryData, hidden: usize) -> Rbm {
+    let settings = Training::new(hidden)
+        .method(Method::Cd)
+        .gibbs_steps(1)
+        .epochs(4);
+    trained(images, settings.learning_rate(1.0))
 }
 
 fn trained(data: &BinaryData, settings: Training) -> Rbm {
@@ -145,8 +147,8 @@ fn time_training(bench: &Bench, case: &str, file: impl FnOnce() -> PathBuf) {
         };
         let job = job.peer_args(arguments("train", &file, &format!("500 100 {gibbs_steps}")));
         let data = read_binary_data(&*file, &DataOptions::default()).unwrap();
-        // At least 50,000 sweeps, so that a small data set does not time the start of a process.
-        let epochs = 50_000usize.div_ceil(data.rows() * gibbs_steps);
+        // At least 20,000 sweeps, so that a small data set does not time the start of a process.
+        let epochs = 20_000usize.div_ceil(data.rows() * gibbs_steps);
         let rows = (epochs * data.rows()) as f64;
         let settings = Training::new(500)
             .method(Method::Pcd)

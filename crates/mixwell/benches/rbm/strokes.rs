@@ -7,7 +7,7 @@ const CLASSES: usize = 10;
 const CORNERS: usize = 5;
 
 /// Each image is one of ten zigzags with its corners jogged, inked with a soft edge. About one
-/// pixel in seven is on, as in MNIST.
+/// pixel in eight is on, as in MNIST.
 pub(crate) fn strokes(images: usize, height: usize, width: usize) -> BinaryData {
     let templates = uniforms(21, CLASSES * CORNERS * 2);
     let jogs = uniforms(22, images * CORNERS * 2);
