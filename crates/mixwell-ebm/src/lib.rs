@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod bits;
+pub mod factor;
 mod projection;
 pub mod rbm;
 
@@ -9,4 +10,5 @@ pub use mixwell_core::{
 };
 
 pub use bits::{BinaryData, BitRow};
+pub use factor::FactorGraph;
 pub use rbm::Rbm;
