@@ -12,6 +12,8 @@ mod output;
 mod rbm;
 #[cfg(feature = "table")]
 mod table;
+#[cfg(feature = "uai")]
+mod uai;
 
 #[cfg(feature = "array")]
 pub use array::{Archive, Array, Entry, NamedArray, write_npy, write_npz, write_safetensors};
@@ -26,3 +28,8 @@ pub use output::{check_writable, extension, write_atomically};
 pub use rbm::{DataOptions, RbmFormat, RbmOptions, read_binary_data, read_rbm, write_rbm};
 #[cfg(feature = "table")]
 pub use table::{CsvWriter, Layout, Row, Rows, Separator, Table, TextTable, write_csv};
+#[cfg(feature = "uai")]
+pub use {
+    mixwell_ebm::FactorGraph,
+    uai::{is_uai, parse_uai, read_evidence, read_uai},
+};
