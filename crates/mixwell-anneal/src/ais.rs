@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use mixwell_core::{
-    Block, Bridge, Chains, Error, Kernel, Lanes, Observer, Result, Seed, Streams, Tempered, Tracker,
+    Bridge, Error, Kernel, Lanes, Observer, Result, Seed, Streams, Tempered, Tracker,
 };
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::walkers::{self, Crew, MAX_WALKERS, Walkers, check_weights};
 use crate::{AisResult, LogWeights, Schedule};
 
 /// Estimates log Z by one pass of `runs` runs along `bridge`. See [`Ais`].
@@ -25,6 +25,28 @@ where
 {
     let mut job = Ais::new(bridge, schedule, 0..runs, seed)?;
     job.run(bridge, kernel, observer)?;
+    job.finish()
+}
+
+/// Estimates `log(Z_last / Z_first)` between two unnormalised densities on `path`, from `draw`s at
+/// the first temperature of `schedule`. They must be exact and independent; see [`Ais::from_draws`].
+///
+/// `draw(indices, streams)` makes the state of one run.
+pub fn ais_ratio<T, K>(
+    path: &T,
+    kernel: &K,
+    schedule: Schedule,
+    runs: u64,
+    draw: impl Fn(Range<u64>, &mut Streams) -> Result<T::State> + Sync,
+    seed: impl Into<Seed>,
+    observer: &dyn Observer,
+) -> Result<AisResult<T::State>>
+where
+    T: Tempered<State: Send> + Clone + Sync,
+    K: Kernel<T> + Clone + Sync,
+{
+    let mut job = Ais::from_draws(schedule, 0..runs, 1, seed, draw)?;
+    job.run(path, kernel, observer)?;
     job.finish()
 }
 
@@ -49,10 +71,7 @@ pub struct Ais<S> {
 /// The runs in the lanes of one state.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Runs<S> {
-    first_run: u64,
-    steps: u64,
-    state: S,
-    streams: Streams,
+    walkers: Walkers<S>,
     log_weights: Vec<f64>,
     /// The log weights at each mark passed.
     trace: Vec<f64>,
@@ -60,7 +79,7 @@ struct Runs<S> {
 
 impl<S: Lanes + Send> Ais<S> {
     /// The most runs in one value. More can be made as several ranges and merged.
-    pub const MAX_RUNS: u64 = 1 << 20;
+    pub const MAX_RUNS: u64 = MAX_WALKERS;
 
     /// The runs with these indices, each at its own draw from the base. `schedule` starts at 0.
     ///
@@ -100,47 +119,17 @@ impl<S: Lanes + Send> Ais<S> {
         seed: impl Into<Seed>,
         draw: impl Fn(Range<u64>, &mut Streams) -> Result<S> + Sync,
     ) -> Result<Self> {
-        let count = runs.end.saturating_sub(runs.start);
-        if !(1..=Self::MAX_RUNS).contains(&count) {
-            let problem = format!("{count} is not between 1 and {}", Self::MAX_RUNS);
-            return Err(Error::invalid("number of runs", problem));
-        }
         if schedule.steps() == 0 {
             return Err(Error::invalid("schedule", "it has no steps"));
         }
-        let chains = Chains::in_blocks(
-            runs,
-            max_lanes,
-            (),
-            seed.into().child("annealing"),
-            |first, rng| {
-                let state = draw(first..first + rng.lane_count() as u64, rng)?;
-                match state.lanes() == rng.lane_count() {
-                    true => Ok(state),
-                    false => Err(Error::invalid(
-                        "starting state",
-                        "it must have one lane for each run",
-                    )),
-                }
-            },
-        )?;
-        let start = |Block {
-                         first_chain,
-                         state,
-                         streams,
-                         ..
-                     }: Block<S, ()>| {
-            let log_weights = vec![0.0; state.lanes()];
-            Runs {
-                first_run: first_chain,
-                steps: 0,
-                state,
-                streams,
-                log_weights,
-                trace: Vec::new(),
-            }
+        let seed = seed.into().child("annealing");
+        let start = |walkers: Walkers<S>| Runs {
+            log_weights: vec![0.0; walkers.lanes()],
+            trace: Vec::new(),
+            walkers,
         };
-        let blocks = chains.into_blocks().into_iter().map(start).collect();
+        let blocks = Walkers::spawn("number of runs", runs, max_lanes, seed, draw)?;
+        let blocks = blocks.into_iter().map(start).collect();
         Ok(Self {
             schedule,
             log_z_start: 0.0,
@@ -167,30 +156,14 @@ impl<S: Lanes + Send> Ais<S> {
         T: Tempered<State = S> + Clone + Sync,
         K: Kernel<T> + Clone + Sync,
     {
-        let (betas, marks, steps) = (
-            self.schedule.betas(),
-            &self.marks,
-            self.schedule.steps() as u64,
-        );
-        let lanes = |runs: &Runs<S>| runs.log_weights.len() as u64;
-        let done = self
-            .blocks
-            .iter()
-            .map(|runs| lanes(runs) * runs.steps)
-            .sum();
-        let total = self.blocks.iter().map(lanes).sum::<u64>() * steps;
+        let (betas, marks) = (self.schedule.betas(), &self.marks);
+        let steps = self.schedule.steps() as u64;
+        let [done, total] = walkers::progress(&self.blocks, steps);
         let tracker = Tracker::new(observer, "annealing", done, total);
-        // Blocks that run one after another share a kernel, and so its scratch space.
-        let batch = self.blocks.len().div_ceil(8 * rayon::current_num_threads());
-        tracker.for_each(self.blocks.par_chunks_mut(batch), |blocks| {
-            let (mut path, mut kernel) = (path.clone(), kernel.clone());
-            blocks.iter_mut().try_for_each(|runs| {
-                tracker.in_pieces(runs.steps..steps, lanes(runs), |piece| {
-                    let outcome = runs.anneal(&mut path, &mut kernel, betas, marks, piece.end);
-                    outcome.map_err(|cause| cause.in_chain(runs.first_run, runs.steps))
-                })
-            })
-        })
+        let anneal = |runs: &mut Runs<S>, path: &mut T, kernel: &mut K, until| {
+            runs.anneal(path, kernel, betas, marks, until)
+        };
+        walkers::drive(&mut self.blocks, path, kernel, steps, &tracker, anneal)
     }
 
     /// The weights of the runs that have reached the end: all of them, unless the pass was stopped.
@@ -198,7 +171,7 @@ impl<S: Lanes + Send> Ais<S> {
         let finished = || {
             self.blocks
                 .iter()
-                .filter(|runs| runs.steps == self.schedule.steps() as u64)
+                .filter(|runs| runs.walkers.steps == self.schedule.steps() as u64)
         };
         let at_mark = |(index, &step): (usize, &usize)| {
             let lanes =
@@ -221,13 +194,24 @@ impl<S: Lanes + Send> Ais<S> {
     /// The estimate from the runs that have reached the end, with their states.
     pub fn finish(self) -> Result<AisResult<S>> {
         let (weights, steps) = (self.log_weights(), self.schedule.steps() as u64);
-        let was_stopped = self.blocks.iter().any(|runs| runs.steps < steps);
-        let finished = self.blocks.into_iter().filter(|runs| runs.steps == steps);
+        let was_stopped = self.blocks.iter().any(|runs| runs.walkers.steps < steps);
+        let finished = self
+            .blocks
+            .into_iter()
+            .filter(|runs| runs.walkers.steps == steps);
         AisResult::new(
             weights,
-            finished.map(|runs| runs.state).collect(),
+            finished.map(|runs| runs.walkers.state).collect(),
             was_stopped,
         )
+    }
+}
+
+impl<S: Send> Crew for Runs<S> {
+    type State = S;
+
+    fn walkers(&self) -> &Walkers<S> {
+        &self.walkers
     }
 }
 
@@ -244,67 +228,34 @@ impl<S> Runs<S> {
         T: Tempered<State = S>,
         K: Kernel<T>,
     {
-        let first = self.steps as usize;
+        let Self {
+            walkers,
+            log_weights,
+            trace,
+        } = self;
+        let first = walkers.steps as usize;
         path.set_beta(betas[first]);
         if first == 0 && betas[0] == 1.0 {
-            // The draws are the goal's, so the first importance step is from it to its stand-in.
-            path.add_log_correction(&self.state, &mut self.log_weights);
-            self.log_weights
+            // The draws are the goal's, so the first importance step is from it to its stand-in. A
+            // move follows, which makes the run the mirror image of one that ends here.
+            path.add_log_correction(&walkers.state, log_weights);
+            log_weights
                 .iter_mut()
-                .for_each(|log_weight| *log_weight = -*log_weight);
+                .for_each(|weight| *weight = 0.0 - *weight);
+            kernel.step(path, &mut walkers.state, &mut walkers.streams)?;
         }
-        let mut marks = marks[self.trace.len() / self.log_weights.len()..]
-            .iter()
-            .peekable();
-        for (step, &beta) in betas
-            .iter()
-            .enumerate()
-            .take(until as usize + 1)
-            .skip(first + 1)
-        {
-            // A run of zero weight is outside the support, where a kernel has no defined move.
-            if self.log_weights != [f64::NEG_INFINITY] {
-                advance(
-                    path,
-                    kernel,
-                    &mut self.state,
-                    &mut self.streams,
-                    beta,
-                    &mut self.log_weights,
-                )?;
-            }
-            if step + 1 == betas.len() && beta == 1.0 {
-                path.add_log_correction(&self.state, &mut self.log_weights);
+        let mut marks = marks[trace.len() / log_weights.len()..].iter().peekable();
+        for step in first + 1..=until as usize {
+            walkers.advance(path, kernel, betas[step], log_weights)?;
+            if step + 1 == betas.len() && betas[step] == 1.0 {
+                path.add_log_correction(&walkers.state, log_weights);
+                check_weights(log_weights)?;
             }
             if marks.next_if_eq(&&step).is_some() {
-                self.trace.extend_from_slice(&self.log_weights);
+                trace.extend_from_slice(log_weights);
             }
-            self.steps += 1;
+            walkers.steps += 1;
         }
         Ok(())
     }
-}
-
-/// One annealing step: weigh the states for the change to `beta`, then move them there.
-#[inline]
-fn advance<T: Tempered, K: Kernel<T>>(
-    path: &mut T,
-    kernel: &mut K,
-    state: &mut T::State,
-    rng: &mut Streams,
-    beta: f64,
-    log_weights: &mut [f64],
-) -> Result<()> {
-    path.add_log_ratio(state, beta, log_weights);
-    if let Some(&bad) = log_weights
-        .iter()
-        .find(|weight| weight.is_nan() || **weight == f64::INFINITY)
-    {
-        return Err(Error::BadDensity(bad));
-    }
-    path.set_beta(beta);
-    if log_weights != [f64::NEG_INFINITY] {
-        kernel.step(path, state, rng)?;
-    }
-    Ok(())
 }

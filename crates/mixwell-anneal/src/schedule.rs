@@ -3,6 +3,8 @@
 use mixwell_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::walkers::check_count;
+
 /// A monotonic sequence of inverse temperatures. A run makes one step to each after the first.
 ///
 /// ```
@@ -88,6 +90,15 @@ impl Schedule {
         Self::new(self.0)
     }
 
+    /// The same curve in another number of steps: where this one's are short, so are the new ones.
+    pub fn resized(&self, steps: usize) -> Result<Self> {
+        check_count("number of steps", steps as u64, 1, Self::MAX_STEPS as u64)?;
+        match self.steps() {
+            0 => Err(Error::invalid("schedule", "it has no steps")),
+            own => Self::new(equal_shares(&self.0, &vec![1.0; own], steps)),
+        }
+    }
+
     /// The same temperatures in the opposite order, for annealing from the goal back to the base.
     pub fn reversed(mut self) -> Self {
         self.0.reverse();
@@ -113,4 +124,29 @@ impl Schedule {
     pub fn end(&self) -> f64 {
         self.0[self.steps()]
     }
+}
+
+/// Cuts the span of `betas` into `steps` parts of equal length, given each present step's positive
+/// length. Within a step, length grows with `log beta`, or with `beta` if one end is 0.
+pub(crate) fn equal_shares(betas: &[f64], lengths: &[f64], steps: usize) -> Vec<f64> {
+    let part = lengths.iter().sum::<f64>() / steps as f64;
+    let (mut index, mut passed) = (0, 0.0);
+    let inner = (1..steps).map(|step| {
+        let length = part * step as f64;
+        while passed + lengths[index] < length && index + 1 < lengths.len() {
+            passed += lengths[index];
+            index += 1;
+        }
+        let (from, to) = (betas[index], betas[index + 1]);
+        let share = (length - passed) / lengths[index];
+        let beta = match from > 0.0 && to > 0.0 {
+            true => from * (share * (to.ln() - from.ln())).exp(),
+            false => from + (to - from) * share,
+        };
+        beta.clamp(from.min(to), from.max(to))
+    });
+    std::iter::once(betas[0])
+        .chain(inner)
+        .chain([betas[lengths.len()]])
+        .collect()
 }

@@ -1,0 +1,5 @@
+//! The annealers, through their public interface.
+
+mod parallel;
+mod simulated;
+mod support;
