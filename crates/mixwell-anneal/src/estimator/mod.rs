@@ -66,7 +66,7 @@ impl Settings {
     /// Multiplies the ceiling on work.
     ///
     /// The ceiling is counted in the bridges' own costs and not on a clock, so a seed reproduces. By
-    /// default it is 1.5 million steps, held between about 6 and 65 seconds of one core, but never
+    /// default it is 700,000 steps, held between about 6 and 65 seconds of one core, but never
     /// under 100,000 steps. A tolerance below 0.1 raises it up to tenfold.
     pub fn effort(self, effort: f64) -> Self {
         Self { effort, ..self }

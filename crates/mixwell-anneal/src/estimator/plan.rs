@@ -43,8 +43,7 @@ pub(super) struct Budget {
 pub(super) fn leader(bridges: &[BridgeRecord]) -> Option<usize> {
     let work_needed = |(index, bridge): (usize, &BridgeRecord)| {
         let pilot = bridge.passes.iter().rfind(|pass| pass.is_pilot)?;
-        let steps = steps_needed(pilot);
-        (bridge.role == Role::Primary).then_some((index, steps * bridge.cost))
+        (bridge.role == Role::Primary).then_some((index, steps_needed(pilot) * bridge.cost))
     };
     let (index, _) = bridges
         .iter()
@@ -61,7 +60,7 @@ fn steps_needed(earlier: &Pass) -> f64 {
 
 impl Budget {
     pub(super) fn new(settings: &Settings, step_cost: f64) -> Self {
-        let ordinary = (1.5e6 * step_cost).clamp(6e9, 65e9).max(1e5 * step_cost);
+        let ordinary = (7e5 * step_cost).clamp(6e9, 65e9).max(1e5 * step_cost);
         let for_precision = (Settings::default().tolerance / settings.tolerance)
             .powi(2)
             .clamp(1.0, 10.0);
@@ -132,7 +131,7 @@ impl Budget {
     fn next_full(&self, index: usize, bridge: &BridgeRecord, work: f64) -> Option<Plan> {
         let (last, sweeps) = (bridge.passes.last()?, work / bridge.cost);
         if last.is_pilot || wants_more_steps(bridge) {
-            let (steps, runs) = self.fresh_size(last, sweeps);
+            let (steps, runs) = self.fresh_size(last, has_stalled(&bridge.passes), sweeps);
             if steps
                 >= if last.is_pilot {
                     last.steps
@@ -170,7 +169,10 @@ impl Budget {
     }
 
     /// The steps and runs of a new pass that follows `earlier` and may use `sweeps` in all.
-    fn fresh_size(&self, earlier: &Pass, sweeps: f64) -> (usize, u64) {
+    fn fresh_size(&self, earlier: &Pass, has_stalled: bool, sweeps: f64) -> (usize, u64) {
+        if has_stalled && 2.0 * (earlier.steps as u64 * FULL_RUNS) as f64 <= sweeps {
+            return (2 * earlier.steps, FULL_RUNS);
+        }
         // The spread of a poor pass overstates what is needed, so later passes get a say.
         let steps = steps_needed(earlier)
             .min(16.0 * earlier.steps as f64)
@@ -202,13 +204,21 @@ fn next_pilot_steps(bridge: &BridgeRecord, allowance: f64) -> Option<usize> {
     (steps <= affordable.min(Schedule::MAX_STEPS / 8)).then_some(steps)
 }
 
-/// Whether a full pass was too short. Spread that longer runs did not reduce, such as that from runs
-/// of zero weight, calls for more runs instead.
+/// Whether a full pass was too short.
 fn wants_more_steps(bridge: &BridgeRecord) -> bool {
-    let [.., earlier, last] = &bridge.passes[..] else {
+    let is_uneven = bridge
+        .passes
+        .last()
+        .is_some_and(|last| last.ess < 0.5 * last.runs() as f64);
+    bridge.outgrown_pass().is_some() || is_uneven && !has_stalled(&bridge.passes)
+}
+
+/// Whether longer runs did little for the spread, as when runs of zero weight cause it. More runs
+/// are then the better remedy.
+fn has_stalled(passes: &[Pass]) -> bool {
+    let [.., earlier, last] = passes else {
         return false;
     };
-    let has_stalled =
-        !earlier.is_pilot && last.ess >= 10.0 && last.spread() > 0.8 * earlier.spread();
-    bridge.outgrown_pass().is_some() || last.ess < 0.5 * last.runs() as f64 && !has_stalled
+    let hoped_for = earlier.spread() * (earlier.steps as f64 / last.steps as f64).sqrt();
+    earlier.ess >= 10.0 && last.ess >= 20.0 && last.spread() > hoped_for
 }

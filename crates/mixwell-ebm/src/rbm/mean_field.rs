@@ -19,10 +19,8 @@ impl Mode {
     /// Whether the two differ by no more than ascent leaves unsettled.
     pub(super) fn is_same_as(&self, other: &Self) -> bool {
         let pairs = self.log_odds.iter().zip(&other.log_odds);
-        pairs
-            .map(|(a, b)| (a.clamp(-3.0, 3.0) - b.clamp(-3.0, 3.0)).powi(2))
-            .sum::<f64>()
-            < 1.0
+        let distance = |(a, b): (&f64, &f64)| (a.clamp(-3.0, 3.0) - b.clamp(-3.0, 3.0)).powi(2);
+        (self.log_z_bound - other.log_z_bound).abs() < 0.3 && pairs.map(distance).sum::<f64>() < 4.0
     }
 }
 

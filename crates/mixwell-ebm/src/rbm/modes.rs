@@ -1,10 +1,11 @@
 //! The search for modes that annealing may miss.
 //!
-//! Chains are reheated and cooled again and again, and after each cooling their states are relaxed by
-//! mean field. Held just below the model's own temperature they still cross between neighbouring
-//! basins, and so can follow a funnel that is too narrow for a run that cools once.
+//! Slow cooling commits a run to the modes that are widest while it is hot. A run that is dropped from
+//! a random state straight to near the model's own temperature has no such preference, and can find its
+//! way down a narrow funnel. So the search makes many of those, some from other temperatures in case
+//! the model freezes early, and relaxes their end states by mean field.
 
-use mixwell_core::{Chains, Kernel, Observer, Result, Seed, Streams, Tempered, Tracker};
+use mixwell_core::{Bridge, Chains, Kernel, Observer, Result, Seed, Streams, Tempered, Tracker};
 use rayon::prelude::*;
 
 use super::mean_field::{MeanField, Mode};
@@ -15,46 +16,17 @@ use crate::{BinaryData, Rbm};
 const KEPT: usize = 8;
 /// Modes whose bound is further than this below the best are dropped.
 const WINDOW: f64 = 20.0;
+/// The temperatures that successive batches of runs cool from.
+const QUENCHES: [f64; 12] = [
+    0.9, 0.2, 0.93, 0.6, 0.9, 0.95, 0.9, 0.85, 0.93, 0.9, 0.95, 0.9,
+];
+const BATCH: u64 = 128;
+const MOST_NANOSECONDS: f64 = 10e9;
 
-/// How much searching a model gets. It grows with the smaller layer, as the number of modes does.
-struct Effort {
-    chains: u64,
-    rounds: u64,
-    steps: usize,
-}
-
-impl Effort {
-    fn new(rbm: &Rbm, sweep_cost: f64) -> Self {
-        const MOST_NANOSECONDS: f64 = 20e9;
-        let units = rbm.visible_units().min(rbm.hidden_units());
-        let (chains, steps) = (units.clamp(32, 128) as u64, (units / 2).clamp(10, 250));
-        let affordable = MOST_NANOSECONDS / (sweep_cost * (chains as usize * steps) as f64);
-        Self {
-            chains,
-            rounds: (affordable as u64).clamp(4, 48),
-            steps,
-        }
-    }
-
-    /// The temperature that a round reheats to: hot at first, in case the model freezes early.
-    fn reheat(&self, round: u64) -> f64 {
-        const COLDEST: [f64; 3] = [0.88, 0.84, 0.9];
-        let warming = (4 * round + 1) as f64 / self.rounds as f64;
-        COLDEST[round as usize % COLDEST.len()] * warming.min(1.0)
-    }
-}
-
-/// Where a block's chains are, and the bound of the mode that each was last in.
-struct Walkers {
-    visible: BinaryData,
-    modes: Vec<Mode>,
-    is_stuck: Vec<bool>,
-}
-
-/// The best distinct modes found, best first. `hints` are tried as starts too.
+/// The best distinct modes found, best first. `hints` are visible states to relax as well.
 pub(super) fn search(
     rbm: &Rbm,
-    hints: &[BaseRates],
+    hints: &BinaryData,
     seed: Seed,
     observer: &dyn Observer,
 ) -> Result<Vec<Mode>> {
@@ -62,92 +34,55 @@ pub(super) fn search(
         RbmPath::rounded(rbm, &BaseRates::uniform(rbm))?,
         MeanField::new(rbm),
     );
-    let effort = Effort::new(rbm, path.sweep_cost());
+    // The number of modes, and the time to settle into one, grow with the smaller layer.
+    let units = rbm.visible_units().min(rbm.hidden_units()) as u64;
+    let affordable = (MOST_NANOSECONDS / path.sweep_cost()) as u64 / BATCH;
+    let steps = (3 * units).min(1250).min(affordable / 2).max(30);
+    let batches = (affordable / steps).clamp(2, (units / 4).clamp(3, 12));
+
     let mut found = Vec::new();
-    for hint in hints {
-        keep(
-            &mut found,
-            &mean_field.relax(hint.log_odds().iter().map(|&log_odds| log_odds > 0.0)),
-        );
-    }
-    let mut chains = Chains::in_blocks(
-        0..effort.chains,
-        128,
-        BlockGibbs::default(),
-        seed,
-        |_, rng| {
-            let lanes = rng.lane_count();
-            let visible = BinaryData::zeros(lanes, rbm.visible_units());
-            Ok(Walkers {
-                visible,
-                modes: Vec::new(),
-                is_stuck: vec![true; lanes],
+    let relax_all = |states: &BinaryData| -> Vec<Mode> {
+        (0..states.rows())
+            .into_par_iter()
+            .map(|row| mean_field.relax(states.row(row).iter()))
+            .collect()
+    };
+    relax_all(hints)
+        .into_iter()
+        .for_each(|mode| keep(&mut found, mode));
+    let tracker = Tracker::new(observer, "searching for modes", 0, batches * BATCH * steps);
+    for (batch, from) in (0..batches).zip(QUENCHES) {
+        let draw = |_, rng: &mut Streams| path.draw_base(rng);
+        let mut runs = Chains::in_blocks(
+            0..BATCH,
+            path.max_lanes(),
+            BlockGibbs::default(),
+            seed.nth(batch),
+            draw,
+        )?;
+        tracker.for_each(runs.blocks_mut().par_iter_mut(), |block| {
+            let mut path = path.clone();
+            tracker.in_pieces(0..steps, block.streams.lane_count() as u64, |mut piece| {
+                piece.try_for_each(|step| {
+                    path.set_beta(from + (1.0 - from) * (step + 1) as f64 / steps as f64);
+                    block
+                        .kernel
+                        .step(&path, &mut block.state, &mut block.streams)
+                })
             })
-        },
-    )?;
-    let tracker = Tracker::new(
-        observer,
-        "searching for modes",
-        0,
-        effort.rounds * effort.chains,
-    );
-    for round in 0..effort.rounds {
-        tracker.for_each(chains.blocks_mut().par_iter_mut(), |block| {
-            let (walkers, rng) = (&mut block.state, &mut block.streams);
-            let (mut path, from) = (path.clone(), effort.reheat(round));
-            let mut state = path.state(walkers.restarted(rng))?;
-            for step in 1..=effort.steps {
-                path.set_beta(from + (1.0 - from) * (step as f64 / effort.steps as f64).powi(2));
-                block.kernel.step(&path, &mut state, rng)?;
-            }
-            walkers.settle(state.visible, &mean_field);
-            tracker.add(rng.lane_count() as u64)
         })?;
-        chains
-            .states()
-            .flat_map(|walkers| &walkers.modes)
-            .for_each(|mode| keep(&mut found, mode));
+        let modes = runs.states().flat_map(|state| relax_all(state.visible()));
+        modes.for_each(|mode| keep(&mut found, mode));
     }
     Ok(found)
 }
 
-impl Walkers {
-    /// The chains' states, with a random one for each chain that reheating no longer moves.
-    fn restarted(&self, rng: &mut Streams) -> BinaryData {
-        let streams = rng.lanes();
-        BinaryData::from_fn(
-            self.visible.rows(),
-            self.visible.columns(),
-            |lane, unit| match self.is_stuck[lane] {
-                true => streams[lane].uniform() < 0.5,
-                false => self.visible.row(lane).get(unit),
-            },
-        )
-    }
-
-    fn settle(&mut self, visible: BinaryData, mean_field: &MeanField<'_>) {
-        let modes: Vec<Mode> = visible
-            .iter()
-            .map(|row| mean_field.relax(row.iter()))
-            .collect();
-        for (lane, mode) in modes.iter().enumerate() {
-            let is_unmoved = self
-                .modes
-                .get(lane)
-                .is_some_and(|last| last.is_same_as(mode));
-            self.is_stuck[lane] = is_unmoved && !self.is_stuck[lane];
-        }
-        (self.visible, self.modes) = (visible, modes);
-    }
-}
-
-fn keep(found: &mut Vec<Mode>, mode: &Mode) {
+fn keep(found: &mut Vec<Mode>, mode: Mode) {
     let place = found.partition_point(|kept| kept.log_z_bound >= mode.log_z_bound);
-    if place == KEPT || found[..place].iter().any(|better| better.is_same_as(mode)) {
+    if place == KEPT || found.iter().any(|kept| kept.is_same_as(&mode)) {
         return;
     }
-    found.retain(|worse| !worse.is_same_as(mode));
-    found.insert(place, mode.clone());
+    found.insert(place, mode);
     let lowest = found[0].log_z_bound - WINDOW;
     found.retain(|kept| kept.log_z_bound >= lowest);
     found.truncate(KEPT);

@@ -1,7 +1,11 @@
 //! What an RBM offers an estimator of log Z.
 
-use mixwell_core::{Annealable, Candidate, Observer, Offers, Result, Role, Seed};
+use mixwell_core::{
+    Annealable, Bridge, Candidate, Chains, Observer, Offers, Progress, Result, Role, Seed, Streams,
+    Tempered,
+};
 
+use super::mean_field::Mode;
 use super::{BaseRates, BlockGibbs, MarginalPath, RbmPath, UnitFlips, modes};
 use crate::{BinaryData, Rbm};
 
@@ -24,7 +28,52 @@ impl Rbm {
 
     /// A proven lower bound on log Z: the best mean-field bound that a search for modes finds.
     pub fn log_z_lower_bound(&self, seed: impl Into<Seed>, observer: &dyn Observer) -> Result<f64> {
-        Ok(modes::search(self, &[BaseRates::bias(self)], seed.into(), observer)?[0].log_z_bound)
+        Ok(self.find_modes(&MarginalPath::new(self)?, None, seed.into(), observer)?[0].log_z_bound)
+    }
+
+    /// Searches from the biases, the data's rates, and where short runs along `marginal` end.
+    fn find_modes(
+        &self,
+        marginal: &MarginalPath,
+        data: Option<&BaseRates>,
+        seed: Seed,
+        observer: &dyn Observer,
+    ) -> Result<Vec<Mode>> {
+        const RUNS: u64 = 32;
+        const STEPS: u64 = 64;
+        let draw = |_, rng: &mut Streams| marginal.draw_base(rng);
+        let mut chains = Chains::in_blocks(
+            0..RUNS,
+            marginal.max_lanes(),
+            UnitFlips::default(),
+            seed.child("hints"),
+            draw,
+        )?;
+        let mut path = marginal.clone();
+        for step in 1..=STEPS {
+            path.set_beta((step as f64 / STEPS as f64).powi(3));
+            chains.advance(&path, step, &|progress: Progress<'_>| {
+                observer.observe(progress.in_stage("searching for modes"))
+            })?;
+        }
+        let mut hints = BinaryData::zeros(0, self.visible_units());
+        for units in chains.states().flat_map(|state| state.units().iter()) {
+            let likely = |probabilities: Vec<f64>| probabilities.iter().map(|&p| p > 0.5).collect();
+            hints.push_row(&match self.hidden_units() <= self.visible_units() {
+                true => likely(self.visible_probabilities(&units.to_vec())?),
+                false => units.to_vec(),
+            })?;
+        }
+        for base in [&BaseRates::bias(self)].into_iter().chain(data) {
+            hints.push_row(
+                &base
+                    .log_odds()
+                    .iter()
+                    .map(|&log_odds| log_odds > 0.0)
+                    .collect::<Vec<_>>(),
+            )?;
+        }
+        modes::search(self, &hints, seed.child("hopping"), observer)
     }
 
     fn offer_with<'a>(
@@ -35,6 +84,7 @@ impl Rbm {
         observer: &dyn Observer,
     ) -> Result<()> {
         let (bridge, kernel) = (MarginalPath::new(self)?, UnitFlips::default());
+        let modes = self.find_modes(&bridge, data, seed, observer)?;
         let (name, cost) = ("marginal".to_owned(), bridge.sweep_cost());
         offers.bridge(Candidate {
             name,
@@ -44,11 +94,6 @@ impl Rbm {
             role: Role::Primary,
         });
 
-        let hints: Vec<BaseRates> = [BaseRates::bias(self)]
-            .into_iter()
-            .chain(data.cloned())
-            .collect();
-        let modes = modes::search(self, &hints, seed.child("modes"), observer)?;
         let best = modes[0].log_z_bound;
         offers.lower_bound(best);
 

@@ -8,7 +8,7 @@
 
 use std::f64::consts::LN_2;
 
-use fearless_simd::{f32x16, f64x8, i32x16, prelude::*, u32x16};
+use fearless_simd::{f32x16, i32x16, prelude::*, u32x16};
 use mixwell_core::acceptance::{AcceptanceRule, Metropolis};
 use mixwell_core::simd::{self, Aligned, aligned, dispatch, exp_f32_each};
 use mixwell_core::{Kernel, Lanes, Result, Stream, Streams};
@@ -47,6 +47,8 @@ struct Odds {
     weights: [Aligned<f32>; 2],
     /// `sum ln(off + on)`.
     log_product: f64,
+    /// `sum softplus(activation)`.
+    softplus: f64,
     strain: f64,
 }
 
@@ -65,6 +67,7 @@ impl Kernel<MarginalPath> for UnitFlips {
         self.lanes.resize_with(state.lanes(), || Odds {
             weights: [aligned(0.0, width), aligned(0.0, width)],
             log_product: 0.0,
+            softplus: 0.0,
             strain: 0.0,
         });
         dispatch!(simd::level(), simd => self.sweep(simd, path, state, rng.lanes()));
@@ -94,7 +97,8 @@ impl UnitFlips {
                 .ones()
                 .map(|index| units[index].bias)
                 .sum();
-            state.log_marginals[lane] = linear + self.lanes[lane].refresh(simd, activations, step);
+            self.lanes[lane].refresh(simd, activations, step);
+            state.log_marginals[lane] = linear + self.lanes[lane].softplus;
         }
         for (index, unit) in units.iter().enumerate() {
             let lanes = self
@@ -107,32 +111,45 @@ impl UnitFlips {
                 }
                 let word = &mut state.units.words_mut(lane)[index / 64];
                 let turns_on = *word >> (index % 64) & 1 == 0;
-                let sign = if turns_on { 1 } else { -1 };
-                let (change, log_product) = if unit.strain > 1.0 {
-                    (steep_change(simd, unit, activations, sign, step), None)
+                let linear = if turns_on { unit.bias } else { -unit.bias };
+                let mut accepted =
+                    |change: f64| Metropolis.accepts(path.beta * (change + linear), rng);
+                let before = odds.softplus;
+                if unit.strain > 1.0 {
+                    // Too steep to price from the weights: make the flip, and undo it if need be.
+                    shift(activations, unit, turns_on);
+                    odds.refresh(simd, activations, step);
+                    if !accepted(odds.softplus - before) {
+                        shift(activations, unit, !turns_on);
+                        (odds.softplus, odds.strain) = (before, f64::INFINITY);
+                        continue;
+                    }
                 } else {
                     if odds.strain + unit.strain > 1.0 {
                         odds.refresh(simd, activations, step);
                     }
                     let log_product = odds.log_product_after(simd, unit, turns_on);
-                    let common = if turns_on { 0.0 } else { unit.log_factors };
-                    (log_product - odds.log_product - common, Some(log_product))
-                };
-                let change = change + f64::from(sign) * unit.bias;
-                if Metropolis.accepts(path.beta * change, rng) {
-                    *word ^= 1 << (index % 64);
-                    state.log_marginals[lane] += change;
-                    odds.flip(unit, turns_on, log_product, activations);
+                    let change = log_product
+                        - odds.log_product
+                        - if turns_on { 0.0 } else { unit.log_factors };
+                    if !accepted(change) {
+                        continue;
+                    }
+                    shift(activations, unit, turns_on);
+                    odds.scale(unit, turns_on);
+                    (odds.log_product, odds.softplus) = (log_product, odds.softplus + change);
                 }
+                *word ^= 1 << (index % 64);
+                state.log_marginals[lane] += linear + (odds.softplus - before);
             }
         }
     }
 }
 
 impl Odds {
-    /// Makes the weights from the activations, and returns the sum of their softplus.
+    /// Makes the weights from the activations.
     #[inline(always)]
-    fn refresh<S: Simd>(&mut self, simd: S, activations: &[i32], step: f64) -> f64 {
+    fn refresh<S: Simd>(&mut self, simd: S, activations: &[i32], step: f64) {
         let [off, on] = &mut self.weights;
         let (mut positive, one) = (0, f32x16::splat(simd, 1.0));
         (self.log_product, self.strain) = (0.0, 0.0);
@@ -167,7 +184,7 @@ impl Odds {
             }
             self.log_product += log_of_product(products);
         }
-        step * positive as f64 + self.log_product
+        self.softplus = step * positive as f64 + self.log_product;
     }
 
     /// What `log_product` would be after flipping `unit`.
@@ -198,29 +215,23 @@ impl Odds {
         log_product
     }
 
-    /// Makes the flip. Without a `log_product` it was too steep for the weights, which go stale.
     #[inline(always)]
-    fn flip(
-        &mut self,
-        unit: &Unit,
-        turns_on: bool,
-        log_product: Option<f64>,
-        activations: &mut [i32],
-    ) {
-        let changes = activations.iter_mut().zip(&*unit.weights);
-        match turns_on {
-            true => changes.for_each(|(activation, weight)| *activation += weight),
-            false => changes.for_each(|(activation, weight)| *activation -= weight),
-        }
+    fn scale(&mut self, unit: &Unit, turns_on: bool) {
+        let scaled = &mut self.weights[usize::from(turns_on)];
+        scaled
+            .iter_mut()
+            .zip(&*unit.factors)
+            .for_each(|(weight, factor)| *weight *= factor);
         self.strain += unit.strain;
-        if let Some(log_product) = log_product {
-            self.log_product = log_product;
-            let scaled = &mut self.weights[usize::from(turns_on)];
-            scaled
-                .iter_mut()
-                .zip(&*unit.factors)
-                .for_each(|(weight, factor)| *weight *= factor);
-        }
+    }
+}
+
+#[inline(always)]
+fn shift(activations: &mut [i32], unit: &Unit, turns_on: bool) {
+    let changes = activations.iter_mut().zip(&*unit.weights);
+    match turns_on {
+        true => changes.for_each(|(activation, weight)| *activation += weight),
+        false => changes.for_each(|(activation, weight)| *activation -= weight),
     }
 }
 
@@ -242,29 +253,4 @@ fn log_of_product<S: Simd>([first, second]: [f32x16<S>; 2]) -> f64 {
     let mantissas = f32x16::from_bits((first & 0x007f_ffff) | 1f32.to_bits())
         * f32x16::from_bits((second & 0x007f_ffff) | 1f32.to_bits());
     f64::from(exponent) * LN_2 + f64::from(mantissas.reduce_product()).ln()
-}
-
-/// The change in the sum of softplus from flipping a unit whose strain alone is too much.
-#[inline(always)]
-fn steep_change<S: Simd>(simd: S, unit: &Unit, activations: &[i32], sign: i32, step: f64) -> f64 {
-    let mut sums = f64x8::splat(simd, 0.0);
-    for (activations, weights) in activations
-        .as_chunks::<8>()
-        .0
-        .iter()
-        .zip(unit.weights.as_chunks::<8>().0)
-    {
-        let before = f64x8::from_fn(
-            simd,
-            #[inline(always)]
-            |k| f64::from(activations[k]),
-        );
-        let after = f64x8::from_fn(
-            simd,
-            #[inline(always)]
-            |k| f64::from(activations[k] + sign * weights[k]),
-        );
-        sums += simd::softplus(simd, after * step) - simd::softplus(simd, before * step);
-    }
-    sums.reduce_sum()
 }

@@ -126,8 +126,8 @@ impl MarginalPath {
     pub(super) fn sweep_cost(&self) -> f64 {
         let Tables { bias, units, .. } = &*self.tables;
         let per_unit = |unit: &Unit| match unit.strain {
-            ..=1.0 => 40.0 + bias.len() as f64 * (0.16 + 0.2 * unit.strain),
-            _ => 3.0 * bias.len() as f64,
+            ..=1.0 => 40.0 + bias.len() as f64 * (0.16 + 0.3 * unit.strain),
+            _ => 40.0 + 0.65 * bias.len() as f64,
         };
         0.6 * bias.len() as f64 + units.iter().map(per_unit).sum::<f64>()
     }
