@@ -3,7 +3,7 @@
 use mixwell_core::logspace::log_add_exp;
 use mixwell_core::{Error, Estimate, Result, Role};
 
-use super::{BridgeRecord, Pass, Report, plan};
+use super::{BridgeRecord, Budget, Pass, Report, plan};
 use crate::Reason;
 
 /// The lead, in standard errors, by which one pass shows that another missed mass.
@@ -14,7 +14,7 @@ const TOLERATED_OMISSION: f64 = 0.15;
 pub(super) fn conclude(
     bridges: &[BridgeRecord],
     lower_bound: Option<f64>,
-    tolerance: f64,
+    budget: &Budget,
     was_stopped: bool,
 ) -> Result<Report> {
     let leader = plan::leader(bridges).ok_or(Error::Stopped)?;
@@ -60,7 +60,14 @@ pub(super) fn conclude(
             finished: pass.runs(),
         });
     }
-    if half_width > tolerance && half_width.is_finite() {
+    let tolerance = budget.tolerance;
+    if budget.fixed_pass.is_some() {
+        // Those who choose the runs' length are held to the ordinary standard for weights.
+        log_z
+            .verdict
+            .failures
+            .retain(|reason| !matches!(reason, Reason::UnevenWeights { .. }));
+    } else if half_width > tolerance && half_width.is_finite() {
         let work_factor = (half_width / tolerance).powi(2);
         log_z.verdict.warnings.push(Reason::ToleranceMissed {
             half_width,
@@ -114,7 +121,8 @@ fn contradiction(bridges: &[BridgeRecord], chosen: &Pass) -> Option<Reason> {
     })
 }
 
-fn respect_bound(log_z: &mut Estimate<Reason>, bound: f64) {
+/// Keeps an estimate from going below a proven bound.
+pub(crate) fn respect_bound(log_z: &mut Estimate<Reason>, bound: f64) {
     if log_z.interval[1] < bound || log_z.value == f64::NEG_INFINITY {
         log_z.verdict.failures.push(Reason::BelowBound {
             estimate: log_z.value,

@@ -10,14 +10,18 @@ mod evidence;
 mod fit;
 mod plan;
 mod route;
+mod settings;
 
 use mixwell_core::{Annealable, Error, Estimate, Observer, Progress, Result, Role, Seed};
 use serde::{Deserialize, Serialize};
 
-use crate::Reason;
+use crate::{Reason, Schedule};
+pub(crate) use conclusion::respect_bound;
 pub use evidence::{BridgeRecord, Pass};
-use plan::{Budget, Plan};
+pub(crate) use plan::Budget;
+use plan::Plan;
 use route::Routes;
+pub use settings::Settings;
 
 /// Estimates log Z of `model` to the tolerance in `settings`. See [`Estimator`].
 ///
@@ -33,55 +37,6 @@ pub fn log_z(
     match estimator.run(observer) {
         Ok(()) | Err(Error::Stopped) => estimator.report(),
         Err(other) => Err(other),
-    }
-}
-
-/// How precise an estimate should be, and how hard to try.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Settings {
-    tolerance: f64,
-    effort: f64,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            tolerance: 0.1,
-            effort: 1.0,
-        }
-    }
-}
-
-impl Settings {
-    /// A 95% interval of ±0.1 nat, within the default ceiling on work.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Sets the half-width, in nats, of the 95% interval to aim for.
-    pub fn tolerance(self, tolerance: f64) -> Self {
-        Self { tolerance, ..self }
-    }
-
-    /// Multiplies the ceiling on work.
-    ///
-    /// The ceiling is counted in the bridges' own costs and not on a clock, so a seed reproduces. By
-    /// default it is 700,000 steps, held between about 6 and 65 seconds of one core, but never
-    /// under 100,000 steps. A tolerance below 0.1 raises it up to tenfold.
-    pub fn effort(self, effort: f64) -> Self {
-        Self { effort, ..self }
-    }
-
-    fn check(&self) -> Result<()> {
-        for (name, value) in [("tolerance", self.tolerance), ("effort", self.effort)] {
-            if !(value > 0.0 && value.is_finite()) {
-                return Err(Error::invalid(
-                    name,
-                    format!("{value} is not positive and finite"),
-                ));
-            }
-        }
-        Ok(())
     }
 }
 
@@ -157,11 +112,11 @@ impl<'a> Estimator<'a> {
     pub fn run(&mut self, observer: &dyn Observer) -> Result<()> {
         while let Some(plan) = self.next_plan() {
             let record = &mut self.routes.records[plan.bridge];
-            let (pass, kind) = (
-                plan.pass_index(record),
-                if plan.is_pilot { "pilot" } else { "annealing" },
-            );
-            let schedule = fit::schedule(record.passes[..pass].last(), plan.steps)?;
+            let (pass, kind) = (plan.pass, if plan.is_pilot { "pilot" } else { "annealing" });
+            let schedule = match self.budget.fixed_pass {
+                Some(_) => Schedule::linear(plan.steps)?,
+                None => fit::schedule(record.passes[..pass].last(), plan.steps)?,
+            };
             let seed = self.seed.nth(plan.bridge as u64).nth(pass as u64);
             let stage = format!("{kind}: {}, {} steps", record.name, plan.steps);
             let named = |progress: Progress<'_>| observer.observe(progress.in_stage(&stage));
@@ -182,7 +137,7 @@ impl<'a> Estimator<'a> {
         conclusion::conclude(
             records,
             *lower_bound,
-            self.budget.tolerance,
+            &self.budget,
             self.next_plan().is_some(),
         )
     }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use mixwell_core::Role;
 
+use super::settings::FixedPass;
 use super::{BridgeRecord, Pass, Settings, fit};
 use crate::Schedule;
 
@@ -18,39 +19,35 @@ const FULL_RUNS: u64 = 256;
 const BATCH: u64 = 1 << 14;
 const MOST_RUNS: u64 = 1 << 19;
 
-/// Runs to make: a new pass if they start at 0, and more of the bridge's last pass otherwise.
+/// Runs to make.
 #[derive(Clone, Debug)]
 pub(super) struct Plan {
     pub(super) bridge: usize,
+    /// The index of the bridge's last pass, to add to it, or of the next.
+    pub(super) pass: usize,
     pub(super) steps: usize,
     pub(super) runs: Range<u64>,
     pub(super) is_pilot: bool,
 }
 
-impl Plan {
-    pub(super) fn pass_index(&self, record: &BridgeRecord) -> usize {
-        record.passes.len() - usize::from(self.runs.start > 0)
-    }
-}
-
-pub(super) struct Budget {
-    pub(super) tolerance: f64,
+pub(crate) struct Budget {
+    pub(crate) tolerance: f64,
     /// In the nanoseconds that bridges state their costs in.
-    ceiling: f64,
+    pub(crate) ceiling: f64,
+    pub(super) fixed_pass: Option<FixedPass>,
 }
 
-/// The primary bridge whose last pilot promises the least variance for its work.
+/// The primary bridge whose last pilot promises the least variance for its work: the first of them,
+/// where there are no pilots.
 pub(super) fn leader(bridges: &[BridgeRecord]) -> Option<usize> {
-    let work_needed = |(index, bridge): (usize, &BridgeRecord)| {
-        let pilot = bridge.passes.iter().rfind(|pass| pass.is_pilot)?;
-        (bridge.role == Role::Primary).then_some((index, steps_needed(pilot) * bridge.cost))
+    let work_needed = |&index: &usize| {
+        let pilot = bridges[index].passes.iter().rfind(|pass| pass.is_pilot);
+        pilot.map_or(f64::INFINITY, |pilot| {
+            steps_needed(pilot) * bridges[index].cost
+        })
     };
-    let (index, _) = bridges
-        .iter()
-        .enumerate()
-        .filter_map(work_needed)
-        .min_by(|a, b| a.1.total_cmp(&b.1))?;
-    Some(index)
+    let primaries = (0..bridges.len()).filter(|&index| bridges[index].role == Role::Primary);
+    primaries.min_by(|a, b| work_needed(a).total_cmp(&work_needed(b)))
 }
 
 /// At least double, so that two passes show whether the estimate has stopped rising.
@@ -59,7 +56,7 @@ fn steps_needed(earlier: &Pass) -> f64 {
 }
 
 impl Budget {
-    pub(super) fn new(settings: &Settings, step_cost: f64) -> Self {
+    pub(crate) fn new(settings: &Settings, step_cost: f64) -> Self {
         let ordinary = (7e5 * step_cost).clamp(6e9, 65e9).max(1e5 * step_cost);
         let for_precision = (Settings::default().tolerance / settings.tolerance)
             .powi(2)
@@ -67,10 +64,14 @@ impl Budget {
         Self {
             tolerance: settings.tolerance,
             ceiling: ordinary * for_precision * settings.effort,
+            fixed_pass: settings.fixed_pass.clone(),
         }
     }
 
     pub(super) fn next_plan(&self, bridges: &[BridgeRecord]) -> Option<Plan> {
+        if let Some(pass) = &self.fixed_pass {
+            return pass.next_plan(bridges);
+        }
         let primaries = bridges
             .iter()
             .filter(|bridge| bridge.role == Role::Primary)
@@ -84,6 +85,7 @@ impl Budget {
             let steps = next_pilot_steps(bridge, share * self.ceiling)?;
             Some(Plan {
                 bridge: index,
+                pass: bridge.passes.len(),
                 steps,
                 runs: 0..PILOT_RUNS,
                 is_pilot: true,
@@ -141,6 +143,7 @@ impl Budget {
             {
                 return Some(Plan {
                     bridge: index,
+                    pass: bridge.passes.len(),
                     steps,
                     runs: 0..runs,
                     is_pilot: false,
@@ -162,6 +165,7 @@ impl Budget {
             .min(MOST_RUNS - made);
         (more >= (made / 8).min(BATCH)).then_some(Plan {
             bridge: index,
+            pass: bridge.passes.len() - 1,
             steps: last.steps,
             runs: made..made + more,
             is_pilot: false,
@@ -186,6 +190,26 @@ impl Budget {
         // There will be no second chance, and fewer, longer runs are both sounder and more efficient.
         let runs = FULL_RUNS / 2;
         ((sweeps / runs as f64).min(2.5 * steps) as usize, runs)
+    }
+}
+
+impl FixedPass {
+    /// Runs go in batches, which bounds memory and leaves an estimate if the work is stopped.
+    fn next_plan(&self, bridges: &[BridgeRecord]) -> Option<Plan> {
+        let bridge = leader(bridges)?;
+        let first = self.runs.start + bridges[bridge].passes.first().map_or(0, Pass::runs);
+        let runs = first
+            ..self
+                .runs
+                .end
+                .min(first + 512 * rayon::current_num_threads() as u64);
+        (!runs.is_empty()).then_some(Plan {
+            bridge,
+            pass: 0,
+            steps: self.steps,
+            runs,
+            is_pilot: false,
+        })
     }
 }
 
