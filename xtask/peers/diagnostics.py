@@ -1,7 +1,9 @@
 """Rank R-hat, bulk ESS, tail ESS and the MCSE of the mean, for every parameter."""
 
+import tempfile
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from harness import Floats, best_of, entered, jax_compile, normals, report, timed, wanted
@@ -83,7 +85,22 @@ def measure(
     )
 
 
+def read_csv(job: str) -> None:
+    """ArviZ's reader on a CmdStan file for each chain, with every digit of each number."""
+    x = autoregressive(1000, 250)
+    header = ",".join(f"x.{k + 1}" for k in range(len(x)))
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, f"draws_{chain}.csv") for chain in range(CHAINS)]
+        for chain, path in enumerate(paths):
+            rows = (",".join(map(repr, row)) for row in x[:, chain].T.tolist())
+            path.write_text("\n".join([header, *rows, ""]))
+        seconds, _ = best_of(lambda: arviz.from_cmdstan([str(path) for path in paths]))
+    report(job, "arviz", "from_cmdstan", seconds, x.size, "draws/s")
+
+
 def main() -> None:
+    if wanted(job := "diagnostics/read-csv") and entered(job, "arviz", "from_cmdstan"):
+        read_csv(job)
     for draws, parameters in ((1000, 1000), (100_000, 10)):
         if not wanted(job := f"diagnostics/{CHAINS}x{draws}x{parameters}"):
             continue

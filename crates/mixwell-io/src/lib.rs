@@ -2,6 +2,8 @@
 
 #[cfg(feature = "array")]
 mod array;
+#[cfg(feature = "draws")]
+mod draws;
 mod error;
 #[cfg(feature = "image")]
 mod image;
@@ -17,10 +19,17 @@ mod uai;
 
 #[cfg(feature = "array")]
 pub use array::{Archive, Array, Entry, NamedArray, write_npy, write_npz, write_safetensors};
+#[cfg(feature = "draws")]
+pub use draws::{
+    Axis, DrawSet, DrawsNote, DrawsOptions, read_draws, read_log_weights, write_draws,
+    write_stan_csv,
+};
 pub use error::{Cause, Error, Place, Result};
 #[cfg(feature = "image")]
 pub use image::ImageGrid;
 pub use input::{Format, Input};
+#[cfg(feature = "draws")]
+pub use mixwell_diagnostics::Draws;
 #[cfg(feature = "rbm")]
 pub use mixwell_ebm::{BinaryData, Rbm};
 pub use output::{check_writable, extension, write_atomically};

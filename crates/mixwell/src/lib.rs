@@ -9,6 +9,8 @@ pub mod score;
 #[cfg(feature = "anneal")]
 pub use mixwell_anneal as anneal;
 pub use mixwell_core::*;
+#[cfg(feature = "diagnostics")]
+pub use mixwell_diagnostics as diagnostics;
 #[cfg(feature = "ebm")]
 pub use mixwell_ebm as ebm;
 #[cfg(feature = "io")]

@@ -2,6 +2,7 @@
 
 mod completions;
 mod demo;
+mod diagnose;
 mod logz;
 mod score;
 mod train;
@@ -19,6 +20,7 @@ pub(crate) enum Command {
     Logz(logz::Args),
     Score(score::Args),
     Train(train::Args),
+    Diagnose(diagnose::Args),
     Completions(completions::Args),
 }
 
@@ -29,6 +31,7 @@ impl Command {
             Self::Logz(args) => session.print(logz::run(args, session)?),
             Self::Score(args) => session.print(score::run(args, session)?),
             Self::Train(args) => session.print(train::run(args, session)?),
+            Self::Diagnose(args) => diagnose::run(args, session),
 
             Self::Completions(args) => session.print(completions::run(args)?),
         }

@@ -1,5 +1,7 @@
 //! One module per area, each behind the feature of its name.
 
+#[cfg(feature = "diagnostics")]
+mod diagnostics;
 #[cfg(feature = "rbm")]
 mod rbm;
 
@@ -7,6 +9,10 @@ use mixwell_validate::Check;
 
 /// Each area's checks, with the name of the folder whose answers they read.
 pub(crate) const CHECKS: &[(&str, Check)] = &[
+    #[cfg(feature = "diagnostics")]
+    ("draws", diagnostics::check_draws),
+    #[cfg(feature = "diagnostics")]
+    ("weights", diagnostics::check_weights),
     #[cfg(feature = "rbm")]
     ("rbm", rbm::check),
 ];
