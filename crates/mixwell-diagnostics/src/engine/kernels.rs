@@ -90,22 +90,27 @@ pub(super) fn lag_products(x: &[f64], first: usize) -> [f64; LAGS] {
     #[inline(always)]
     fn kernel<S: Simd>(simd: S, x: &[f64], later: &[f64]) -> [f64; LAGS] {
         let mut sums = [f64x4::splat(simd, 0.0); LAGS];
-        let mut done = 0;
-        for (early, late) in x
-            .as_chunks::<4>()
-            .0
+        let mut previous = f64x4::splat(simd, 0.0);
+        let steps = later.len().saturating_sub(3) / 4;
+        // Each unaligned load serves two lags four apart, against this block and the one before.
+        for (early, late) in x.as_chunks::<4>().0[..steps]
             .iter()
-            .zip(later.windows(LAGS + 3).step_by(4))
+            .zip(later.windows(7).step_by(4))
         {
             let early = f64x4::load_array_ref(simd, early);
-            for (lag, sum) in sums.iter_mut().enumerate() {
-                *sum = early.mul_add_precise(f64x4::from_slice(simd, &late[lag..lag + 4]), *sum);
+            for lag in 0..4 {
+                let late = f64x4::from_slice(simd, &late[lag..lag + 4]);
+                sums[lag] = early.mul_add_precise(late, sums[lag]);
+                sums[lag + 4] = previous.mul_add_precise(late, sums[lag + 4]);
             }
-            done += 4;
+            previous = early;
         }
         let mut totals = [0.0; LAGS];
         for (lag, total) in totals.iter_mut().enumerate() {
-            let rest = x[done..].iter().zip(later[done..].iter().skip(lag));
+            let done = 4 * steps.saturating_sub(lag / 4);
+            let rest = x[done..]
+                .iter()
+                .zip(later.get(done + lag..).unwrap_or_default());
             *total = sums[lag].reduce_sum() + rest.map(|(a, b)| a * b).sum::<f64>();
         }
         totals

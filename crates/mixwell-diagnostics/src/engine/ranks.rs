@@ -38,10 +38,9 @@ impl NormalScores {
 
     #[inline]
     fn of(&self, rank: usize) -> f64 {
-        match self.lower_half.get(rank) {
-            Some(&score) => score,
-            None => -self.lower_half[self.count - 1 - rank],
-        }
+        let mirrored = self.count - 1 - rank;
+        let score = self.lower_half[rank.min(mirrored)];
+        if rank < mirrored { score } else { -score }
     }
 
     /// The score of the mean of `ranks`.
@@ -174,15 +173,20 @@ impl<'a> Ranked<'a> {
         let middle = sorted.partition_point(|&x| x < median);
         // The draws met so far are `low..high`, and `nearer` are those strictly nearer than the last.
         let (mut low, mut high) = (middle, middle);
-        let (mut nearer, mut last_distance) = (middle..middle, f64::NAN);
+        let (mut nearer, mut last_distance) = (middle..middle, u64::MAX);
+        // The bits of distances order as they do. Fetching each side's next one before the choice
+        // is made keeps the loads off the loop's critical path.
+        let distance_at = |place: usize| {
+            sorted
+                .get(place)
+                .map_or(u64::MAX, |x| (x - median).abs().to_bits())
+        };
+        let (mut below, mut above) = (distance_at(low.wrapping_sub(1)), distance_at(high));
         for rank in 0..sorted.len() {
-            let below = sorted
-                .get(low.wrapping_sub(1))
-                .map_or(f64::NAN, |x| median - x);
-            let above = sorted.get(high).map_or(f64::NAN, |x| x - median);
-            let go_down = (below < above) | (high == sorted.len());
+            let (go_down, distance) = (below < above, below.min(above));
             let place = select_unpredictable(go_down, low.wrapping_sub(1), high);
-            let distance = (sorted[place] - median).abs();
+            below = select_unpredictable(go_down, distance_at(low.wrapping_sub(2)), below);
+            above = select_unpredictable(go_down, above, distance_at(high + 1));
             if distance != last_distance {
                 self.share_folded_score(&nearer, low..high, scores);
                 (nearer, last_distance) = (low..high, distance);
