@@ -78,7 +78,8 @@ fn notes(set: &DrawSet, summary: &Summary) -> Vec<String> {
             DrawsReason::DuplicateChains { first, second } => vec![first, second],
             _ => Vec::new(),
         });
-    let sources = named.filter_map(|k| Some(format!("chain {k} is from {}", set.sources().nth(k)?)));
+    let sources =
+        named.filter_map(|k| Some(format!("chain {k} is from {}", set.sources().nth(k)?)));
     reading.chain(sources).collect()
 }
 
@@ -211,11 +212,7 @@ impl fmt::Display for DrawsReport {
             report::table(&header, listed.iter().map(|&k| cells(&rows[k])))
         )?;
         if listed.len() < count {
-            writeln!(
-                f,
-                "(and {} more: see --all)",
-                count - listed.len()
-            )?;
+            writeln!(f, "(and {} more: see --all)", count - listed.len())?;
         }
         let mut facts = vec![
             ("chains", summary.chains.to_string()),
