@@ -101,6 +101,7 @@ impl Workspace {
                 offset: index * width,
                 width,
             };
+            self.make_room(job);
             // Measured costs, in half cycles for each lane.
             let vectors = width / 16;
             let by_changes =
@@ -110,8 +111,6 @@ impl Workspace {
                 dispatch!(simd::level(), _ => self.list_changes(job));
                 dispatch!(simd::level(), simd => self.add_changes(simd, job, sums));
             } else {
-                self.tables.resize(TABLES * 16 * TILE, 0);
-                self.running.resize(inputs.rows() * TILE, 0);
                 for column in (0..width).step_by(TILE) {
                     if width - column >= TILE {
                         dispatch!(simd::level(), simd => self.look_up::<_, 2>(simd, job, column, sums));
@@ -123,13 +122,19 @@ impl Workspace {
         }
     }
 
+    /// Room for both methods, so that a chain which cools from one to the other does not allocate.
+    fn make_room(&mut self, job: Job<'_>) {
+        let lanes = job.inputs.rows();
+        self.tables.resize(TABLES * 16 * TILE, 0);
+        self.running.resize(lanes * TILE, 0);
+        let room = self.changes.len().max(lanes * job.part.rows + 8);
+        self.changes.resize(room, Change::default());
+        self.ends.clear();
+        self.ends.reserve(lanes);
+    }
+
     #[inline(always)]
     fn list_changes(&mut self, job: Job<'_>) {
-        let room = job.inputs.rows() * job.part.rows + 8;
-        if self.changes.len() < room {
-            self.changes.resize(room, Change::default());
-        }
-        self.ends.clear();
         let mut end = 0;
         for lane in 0..job.inputs.rows() {
             for (position, index) in job.part.words.clone().enumerate() {
