@@ -29,12 +29,20 @@ impl<'a> Autocovariance<'a> {
     /// `O(n min(k, log n))`.
     pub(crate) fn at(&mut self, lag: usize) -> f64 {
         while self.products.len() <= lag {
-            match self.products.len() < LAST_DIRECT_LAG {
+            match self.is_worth_extending() {
                 true => self.extend(),
                 false => self.transform(),
             }
         }
         self.products[lag] / (self.series.len() * self.series[0].len()) as f64
+    }
+
+    /// False once the last direct lag is reached, or a slow decay shows that it will be.
+    fn is_worth_extending(&self) -> bool {
+        match self.products[..] {
+            [first, .., last] if self.products.len() >= 4 * LAGS && last > 0.8 * first => false,
+            _ => self.products.len() < LAST_DIRECT_LAG,
+        }
     }
 
     fn extend(&mut self) {
@@ -57,11 +65,12 @@ impl<'a> Autocovariance<'a> {
     /// turns it into the products.
     fn transform(&mut self) {
         let length = self.series[0].len();
-        let power_of_two = (2 * length).next_power_of_two();
-        let size = match power_of_two / 4 * 3 {
-            smaller if smaller >= 2 * length => smaller,
-            _ => power_of_two,
-        };
+        // The least size with small prime factors that keeps the series' ends from wrapping round.
+        let fitting = |odd: usize| 2 * odd * length.div_ceil(odd).next_power_of_two();
+        let size = [3, 5, 9, 15, 25]
+            .map(fitting)
+            .into_iter()
+            .fold(fitting(1), usize::min);
         let fft = RealFftPlanner::<f64>::new().plan_fft_forward(size);
         let (mut input, mut spectrum) = (fft.make_input_vec(), fft.make_output_vec());
         let mut scratch = fft.make_scratch_vec();

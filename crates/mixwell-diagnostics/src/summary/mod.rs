@@ -108,7 +108,8 @@ impl Summary {
 /// A parameter that is constant everywhere does not fail the verdict. Nor does a column whose name
 /// ends in `__`, as Stan's sampler columns do, other than `lp__`. Each parameter is sorted once,
 /// and its autocovariances stop where their sum is cut, so `n` draws cost from `O(n)` to
-/// `O(n log n)`. With four or more parameters, the working memory is less than the draws take.
+/// `O(n log n)`. Each worker holds at least three parameters' worth of memory, so with few, long
+/// parameters there are fewer workers than threads.
 pub fn summarize(draws: &Draws, criteria: &Criteria, observer: &dyn Observer) -> Result<Summary> {
     criteria.validate()?;
     let [chains, length, count] = draws.shape();
@@ -146,7 +147,7 @@ fn share_out(size: usize, parameters: usize, threads: usize) -> (usize, usize) {
     const NEGLIGIBLE: usize = 1 << 20;
     const SORT_COLUMNS: usize = 2;
     const MAX_WIDTH: usize = 8;
-    let budget = (parameters * 7 / 10).max(NEGLIGIBLE / size);
+    let budget = (parameters * 6 / 10).max(NEGLIGIBLE / size);
     let workers = (budget / (SORT_COLUMNS + 1)).clamp(1, threads.min(parameters));
     let widest = (budget / workers)
         .saturating_sub(SORT_COLUMNS)
