@@ -2,6 +2,7 @@
 
 mod commands;
 mod flags;
+mod model_file;
 mod plot;
 mod rbm_files;
 mod report;

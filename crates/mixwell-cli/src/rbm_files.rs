@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, anyhow, ensure};
 use clap::Args;
 use mixwell::ebm::{BinaryData, Rbm};
-use mixwell::io::{self, Cause, DataOptions, RbmOptions};
+use mixwell::io::{self, Cause, DataOptions, Input, RbmOptions};
 
 use crate::flags;
 
@@ -23,6 +23,12 @@ pub(crate) struct ModelFlags {
 impl ModelFlags {
     /// Reads a model, and checks that each data set has a column for each of its visible units.
     pub(crate) fn read(&self, path: &Path, data: &[(&Path, &BinaryData)]) -> Result<Rbm> {
+        self.read_input(Input::open(path)?, data)
+    }
+
+    /// As [`read`](Self::read), for a file that is already open.
+    pub(crate) fn read_input(&self, input: Input, data: &[(&Path, &BinaryData)]) -> Result<Rbm> {
+        let path = input.path().to_owned();
         let mut options = RbmOptions::default();
         if let Some([weights, visible_bias, hidden_bias]) = &self.keys {
             options = options.keys(weights, visible_bias, hidden_bias);
@@ -33,9 +39,9 @@ impl ModelFlags {
         if let Some((_, data)) = data.first() {
             options = options.visible_units(data.columns());
         }
-        let rbm = io::read_rbm(path, &options).map_err(with_remedy)?;
+        let rbm = io::rbm_from_input(input, &options).map_err(with_remedy)?;
         for &(data_path, data) in data {
-            check_width(data_path, data, path, rbm.visible_units())?;
+            check_width(data_path, data, &path, rbm.visible_units())?;
         }
         Ok(rbm)
     }

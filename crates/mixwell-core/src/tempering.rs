@@ -81,6 +81,18 @@ pub struct Candidate<B, K> {
     pub role: Role,
 }
 
+/// A single bridge is a model that offers only itself.
+impl<B, K> Annealable for Candidate<B, K>
+where
+    B: Bridge<State: Send + Sync + Serialize + DeserializeOwned> + Clone + Send + Sync,
+    K: Kernel<B> + Clone + Send + Sync,
+{
+    fn offer<'a>(&'a self, offers: &mut impl Offers<'a>, _: Seed, _: &dyn Observer) -> Result<()> {
+        offers.bridge(self.clone());
+        Ok(())
+    }
+}
+
 /// What an estimator may conclude from a bridge. Annealing that misses a mode comes out too low and
 /// looks healthy, while an estimate that is too high by `x` has a probability below `exp(-x)`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -34,7 +34,9 @@ pub use mixwell_diagnostics::Draws;
 pub use mixwell_ebm::{BinaryData, Rbm};
 pub use output::{check_writable, extension, write_atomically};
 #[cfg(feature = "rbm")]
-pub use rbm::{DataOptions, RbmFormat, RbmOptions, read_binary_data, read_rbm, write_rbm};
+pub use rbm::{
+    DataOptions, RbmFormat, RbmOptions, rbm_from_input, read_binary_data, read_rbm, write_rbm,
+};
 #[cfg(feature = "table")]
 pub use table::{CsvWriter, Layout, Row, Rows, Separator, Table, TextTable, write_csv};
 #[cfg(feature = "uai")]

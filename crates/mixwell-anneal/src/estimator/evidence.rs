@@ -129,6 +129,12 @@ impl Pass {
         self.weights.values.len() as u64
     }
 
+    /// Each traced temperature, with the variance there of the log weights that are not zero.
+    pub fn variance_along_path(&self) -> impl Iterator<Item = (f64, f64)> {
+        let marks = self.weights.trace.iter();
+        marks.filter_map(|(beta, weights)| Some((*beta, variance(weights.iter().copied())?)))
+    }
+
     /// `ln(1 + var(w) / mean(w)^2)`, which falls in proportion to the steps. With few effective runs
     /// it is taken from the variance of the log weights, which equals it for log-normal weights.
     pub(super) fn spread(&self) -> f64 {

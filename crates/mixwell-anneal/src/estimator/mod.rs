@@ -12,7 +12,7 @@ mod plan;
 mod route;
 mod settings;
 
-use mixwell_core::{Annealable, Error, Estimate, Observer, Progress, Result, Role, Seed};
+use mixwell_core::{Annealable, Error, Estimate, Observer, Progress, Result, Role, Seed, Silent};
 use serde::{Deserialize, Serialize};
 
 use crate::{Reason, Schedule};
@@ -33,7 +33,10 @@ pub fn log_z(
     seed: impl Into<Seed>,
     observer: &dyn Observer,
 ) -> Result<Report> {
-    let mut estimator = Estimator::new(model, settings, seed, observer)?;
+    let (mut estimator, was_stopped) = Estimator::gather(model, settings, seed.into(), observer)?;
+    if was_stopped {
+        return estimator.glimpse();
+    }
     match estimator.run(observer) {
         Ok(()) | Err(Error::Stopped) => estimator.report(),
         Err(other) => Err(other),
@@ -81,9 +84,25 @@ impl<'a> Estimator<'a> {
         seed: impl Into<Seed>,
         observer: &dyn Observer,
     ) -> Result<Self> {
+        match Self::gather(model, settings, seed.into(), observer)? {
+            (estimator, false) => Ok(estimator),
+            (_, true) => Err(Error::Stopped),
+        }
+    }
+
+    /// The estimator of the offers made, and whether the observer cut them short.
+    fn gather(
+        model: &'a impl Annealable,
+        settings: &Settings,
+        seed: Seed,
+        observer: &dyn Observer,
+    ) -> Result<(Self, bool)> {
         settings.check()?;
-        let (seed, mut routes) = (seed.into().child("log Z"), Routes::default());
-        model.offer(&mut routes, seed.child("offers"), observer)?;
+        let (seed, mut routes) = (seed.child("log Z"), Routes::default());
+        let was_stopped = match model.offer(&mut routes, seed.child("offers"), observer) {
+            Err(Error::Stopped) if plan::leader(&routes.records).is_some() => true,
+            outcome => outcome.map(|()| false)?,
+        };
         if let Some(bridge) = routes
             .records
             .iter()
@@ -100,31 +119,51 @@ impl<'a> Estimator<'a> {
             .filter(|bridge| bridge.role == Role::Primary);
         let cost = primaries.map(|bridge| bridge.cost).reduce(f64::max);
         let cost = cost.ok_or_else(|| Error::invalid("model", "it offers no primary bridge"))?;
-        Ok(Self {
-            routes,
-            budget: Budget::new(settings, cost),
-            seed,
-        })
+        let budget = Budget::new(settings, cost);
+        Ok((
+            Self {
+                routes,
+                budget,
+                seed,
+            },
+            was_stopped,
+        ))
+    }
+
+    /// A rough estimate from the first pilot, if that takes under a second, for work that was stopped
+    /// before any pass.
+    fn glimpse(&mut self) -> Result<Report> {
+        let is_brief = |plan: &Plan| {
+            let sweeps = plan.steps as u64 * (plan.runs.end - plan.runs.start);
+            plan.is_pilot && sweeps as f64 * self.routes.records[plan.bridge].cost < 1e9
+        };
+        let plan = self.next_plan().filter(is_brief).ok_or(Error::Stopped)?;
+        self.execute(&plan, &Silent)?;
+        self.report()
     }
 
     /// Makes passes until the tolerance or the ceiling is reached. After [`Error::Stopped`], calling
     /// it again goes on from where it was.
     pub fn run(&mut self, observer: &dyn Observer) -> Result<()> {
         while let Some(plan) = self.next_plan() {
-            let record = &mut self.routes.records[plan.bridge];
-            let (pass, kind) = (plan.pass, if plan.is_pilot { "pilot" } else { "annealing" });
-            let schedule = match self.budget.fixed_pass {
-                Some(_) => Schedule::linear(plan.steps)?,
-                None => fit::schedule(record.passes[..pass].last(), plan.steps)?,
-            };
-            let seed = self.seed.nth(plan.bridge as u64).nth(pass as u64);
-            let stage = format!("{kind}: {}, {} steps", record.name, plan.steps);
-            let named = |progress: Progress<'_>| observer.observe(progress.in_stage(&stage));
-            let weights =
-                self.routes.runners[plan.bridge].pass(schedule, plan.runs.clone(), seed, &named)?;
-            record.add(pass, plan.steps, plan.is_pilot, weights)?;
+            self.execute(&plan, observer)?;
         }
         Ok(())
+    }
+
+    fn execute(&mut self, plan: &Plan, observer: &dyn Observer) -> Result<()> {
+        let record = &mut self.routes.records[plan.bridge];
+        let (pass, kind) = (plan.pass, if plan.is_pilot { "pilot" } else { "annealing" });
+        let schedule = match self.budget.fixed_pass {
+            Some(_) => Schedule::linear(plan.steps)?,
+            None => fit::schedule(record.passes[..pass].last(), plan.steps)?,
+        };
+        let seed = self.seed.nth(plan.bridge as u64).nth(pass as u64);
+        let stage = format!("{kind}: {}, {} steps", record.name, plan.steps);
+        let named = |progress: Progress<'_>| observer.observe(progress.in_stage(&stage));
+        let weights =
+            self.routes.runners[plan.bridge].pass(schedule, plan.runs.clone(), seed, &named)?;
+        record.add(pass, plan.steps, plan.is_pilot, weights)
     }
 
     /// The estimate from the passes that have finished, or [`Error::Stopped`] if there are none.

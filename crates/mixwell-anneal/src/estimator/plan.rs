@@ -57,7 +57,7 @@ fn steps_needed(earlier: &Pass) -> f64 {
 
 impl Budget {
     pub(crate) fn new(settings: &Settings, step_cost: f64) -> Self {
-        let ordinary = (7e5 * step_cost).clamp(6e9, 65e9).max(1e5 * step_cost);
+        let ordinary = (8e5 * step_cost).clamp(6e9, 75e9).max(1e5 * step_cost);
         let for_precision = (Settings::default().tolerance / settings.tolerance)
             .powi(2)
             .clamp(1.0, 10.0);
@@ -111,22 +111,18 @@ impl Budget {
             let may_be_sounder = bridge.role == Role::Primary && !lead.log_z.is_reliable();
             *index != leader && (may_be_higher || may_be_sounder)
         };
-        self.next_full(leader, &bridges[leader], left - reserve)
-            .or_else(|| {
-                let mut challengers: Vec<_> =
-                    bridges.iter().enumerate().filter(challenges).collect();
-                let last_pilot = |bridge: &BridgeRecord| {
-                    bridge
-                        .passes
-                        .iter()
-                        .rfind(|pass| pass.is_pilot)
-                        .map_or(0.0, |pass| pass.log_z.value)
-                };
-                challengers.sort_by(|a, b| last_pilot(b.1).total_cmp(&last_pilot(a.1)));
-                challengers
-                    .into_iter()
-                    .find_map(|(index, bridge)| self.next_full(index, bridge, left))
-            })
+        let mut challengers: Vec<_> = bridges.iter().enumerate().filter(challenges).collect();
+        let last_pilot = |bridge: &BridgeRecord| {
+            let pilot = bridge.passes.iter().rfind(|pass| pass.is_pilot);
+            pilot.map_or(0.0, |pass| pass.log_z.value)
+        };
+        challengers.sort_by(|a, b| last_pilot(b.1).total_cmp(&last_pilot(a.1)));
+        let challengers = challengers.into_iter().map(|(index, _)| (index, left));
+        let mut turns = [(leader, left - reserve)]
+            .into_iter()
+            .chain(challengers)
+            .chain([(leader, left)]);
+        turns.find_map(|(index, work)| self.next_full(index, &bridges[index], work))
     }
 
     /// The next runs toward a sound estimate within the tolerance, if `work` buys enough to matter.

@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use mixwell::ebm::{BinaryData, Rbm};
-use mixwell::logz::{self, LogZ, Settings};
+use mixwell::logz::{self, LogZ, Partition, Settings};
 use mixwell::{Error, Estimate};
 use serde::Serialize;
 
 use crate::flags::{self, SeedFlag};
-use crate::rbm_files::{DataFlags, ModelFlags};
+use crate::model_file::{Model, ModelFile};
+use crate::plot::{self, PlotFile};
+use crate::rbm_files::DataFlags;
 use crate::report::{self, Report};
 use crate::session::Session;
 
@@ -20,28 +21,33 @@ use crate::session::Session;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  mixwell logz model.npz --data train.npy
+  mixwell logz model.npz
+  mixwell logz network.uai --evidence network.uai.evid --method ais --plot ais.svg
   mixwell logz model.npz --data train.npy --base data --runs 100 --steps 14500 --json")]
 pub(crate) struct Args {
-    /// A binary RBM: .npz, .safetensors or MATLAB .mat
-    model: PathBuf,
+    #[command(flatten)]
+    model: ModelFile,
     #[command(flatten)]
     estimator: EstimatorFlags,
-    #[command(flatten)]
-    model_flags: ModelFlags,
     #[command(flatten)]
     data_flags: DataFlags,
 }
 
 #[derive(clap::Args)]
 pub(super) struct EstimatorFlags {
-    /// The model's training data, whose base rates start the annealing
+    /// The model's training data, whose base rates give one more place to anneal from
     #[arg(long = "data", value_name = "FILE", required_if_eq("base", "data"))]
     pub(super) training_data: Option<PathBuf>,
     /// How to find log Z
     #[arg(long, value_enum, default_value_t)]
     method: Method,
-    /// Anneal by block Gibbs from this distribution
+    /// Half the width of the 95% interval to aim for
+    #[arg(long, value_name = "NATS", default_value_t = 0.1, value_parser = flags::positive)]
+    tolerance: f64,
+    /// Multiply the ceiling on work, to reach a tolerance that was missed
+    #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = flags::positive)]
+    effort: f64,
+    /// Anneal by Gibbs sweeps from this distribution alone
     #[arg(long, value_enum, default_value_t)]
     base: Base,
     /// Make one pass of exactly N annealing runs
@@ -53,6 +59,9 @@ pub(super) struct EstimatorFlags {
     /// Stop after this long (30s, 5m, 2h) and report what there is
     #[arg(long, value_name = "DURATION", value_parser = flags::duration)]
     max_time: Option<Duration>,
+    /// Draw the variance along the path, the weights and each bridge's estimates, as .svg or .png
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
     #[command(flatten)]
     seed: SeedFlag,
 }
@@ -62,10 +71,14 @@ enum Method {
     /// Exactly if that takes a few seconds, and otherwise by annealing
     #[default]
     Auto,
-    /// Sum over every state of the smaller layer
+    /// Sum over every state, by enumeration or elimination
     Exact,
     /// Annealed importance sampling
     Ais,
+    /// Sequential Monte Carlo
+    Smc,
+    /// Parallel tempering
+    Pt,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
@@ -73,9 +86,9 @@ enum Base {
     /// Left to the estimator
     #[default]
     Auto,
-    /// Every visible state equally likely
+    /// Every state equally likely
     Uniform,
-    /// The model's visible biases
+    /// An RBM's visible biases
     Bias,
     /// The smoothed base rates of --data
     Data,
@@ -84,26 +97,38 @@ enum Base {
 pub(crate) fn run(args: Args, session: &Session) -> Result<impl Report> {
     let path = args.estimator.training_data.as_deref();
     let data = path.map(|path| args.data_flags.read(path)).transpose()?;
-    let rbm = args
-        .model_flags
-        .read(&args.model, path.zip(data.as_ref()).as_slice())?;
-    let outcome = args.estimator.estimate(&rbm, data.as_ref(), session)?;
+    let outcome = match args.model.read(path.zip(data.as_ref()).as_slice())? {
+        Model::Rbm(rbm) => args.estimator.estimate(&rbm, data.as_ref(), session)?,
+        Model::Factors(graph) => args.estimator.estimate(&graph, None, session)?,
+    };
     Ok(outcome.report(session))
 }
 
 impl EstimatorFlags {
-    pub(super) fn estimate(
+    pub(super) fn estimate<M: Partition>(
         &self,
-        rbm: &Rbm,
-        data: Option<&BinaryData>,
+        model: &M,
+        data: Option<&M::Data>,
         session: &Session,
     ) -> Result<Outcome> {
         let (settings, seed) = (self.settings()?, self.seed.resolve());
-        let found = match logz::log_z(rbm, data, &settings, seed, &session.watch(self.max_time)) {
+        let plot_file = self.plot.as_deref().map(PlotFile::new).transpose()?;
+        let found = match logz::log_z(model, data, &settings, seed, &session.watch(self.max_time)) {
             Err(Error::Stopped) => None,
             other => Some(other?),
         };
-        Ok(Outcome { found, seed })
+        let mut unplotted = None;
+        if let Some(file) = plot_file {
+            match found.as_ref().map(plot::log_z).transpose()?.flatten() {
+                Some(figure) => file.save(figure)?,
+                None => unplotted = Some("no plot was drawn, as no AIS runs were made"),
+            }
+        }
+        Ok(Outcome {
+            found,
+            seed,
+            unplotted,
+        })
     }
 
     fn settings(&self) -> Result<Settings> {
@@ -112,10 +137,14 @@ impl EstimatorFlags {
             "--runs, --steps and --base are for annealing, and cannot go with --method exact"
         );
         let settings = Settings::new()
+            .tolerance(self.tolerance)
+            .effort(self.effort)
             .method(match self.method {
                 Method::Auto => logz::Method::Auto,
                 Method::Exact => logz::Method::Exact,
                 Method::Ais => logz::Method::Ais,
+                Method::Smc => logz::Method::Smc,
+                Method::Pt => logz::Method::Pt,
             })
             .base(match self.base {
                 Base::Auto => logz::Base::Auto,
@@ -135,6 +164,8 @@ pub(super) struct Outcome {
     /// Nothing, if the work was stopped before it had a value.
     pub(super) found: Option<LogZ>,
     pub(super) seed: u64,
+    /// Why --plot wrote nothing.
+    unplotted: Option<&'static str>,
 }
 
 impl Outcome {
@@ -155,11 +186,14 @@ impl Outcome {
                     .collect();
                 (report.method, report.sweeps, report.ess) =
                     (Some(found.method), found.sweeps, found.ess);
+                report.bridge = found.chosen.map(|index| found.bridges[index].name.clone());
+                report.lower_bound = found.lower_bound;
             }
             None => report
                 .warnings
                 .push("stopped before there was an estimate".into()),
         }
+        report.warnings.extend(self.unplotted.map(String::from));
         report
     }
 }
@@ -175,6 +209,8 @@ pub(super) struct LogZReport {
     warnings: Vec<String>,
     sweeps: u64,
     ess: Option<f64>,
+    bridge: Option<String>,
+    lower_bound: Option<f64>,
     pub(super) seconds: f64,
     seed: Option<u64>,
     #[serde(skip)]
@@ -197,6 +233,11 @@ impl LogZReport {
             };
             facts.push(("method", name));
         }
+        facts.extend(self.bridge.clone().map(|name| ("bridge", name)));
+        facts.extend(
+            self.lower_bound
+                .map(|bound| ("proven at least", format!("{bound:.3}"))),
+        );
         facts.extend(self.ess.map(|ess| ("effective runs", format!("{ess:.1}"))));
         facts.push(("reliable", if self.reliable { "yes" } else { "no" }.into()));
         facts.extend(

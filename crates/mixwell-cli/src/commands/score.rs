@@ -28,7 +28,7 @@ pub(crate) struct Args {
     /// Take this as the model's exact log Z
     #[arg(
         long, value_name = "X", value_parser = flags::finite, allow_negative_numbers = true,
-        conflicts_with_all = ["method", "base", "runs", "steps"],
+        conflicts_with_all = ["method", "base", "runs", "steps", "tolerance", "effort", "plot"],
     )]
     log_z: Option<f64>,
     #[command(flatten)]

@@ -1,6 +1,7 @@
 //! Saving figures as SVG or PNG.
 
 mod draws;
+mod logz;
 mod weights;
 
 use std::path::{Path, PathBuf};
@@ -14,6 +15,7 @@ use mixwell::io;
 
 use crate::report::printable;
 pub(crate) use draws::{MOST_PARAMETERS, draws};
+pub(crate) use logz::log_z;
 pub(crate) use weights::weights;
 
 /// Colours after Okabe and Ito, which stay apart under colour blindness. They are opaque, because

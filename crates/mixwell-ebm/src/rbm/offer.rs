@@ -83,17 +83,21 @@ impl Rbm {
         seed: Seed,
         observer: &dyn Observer,
     ) -> Result<()> {
-        let (bridge, kernel) = (MarginalPath::new(self)?, UnitFlips::default());
-        let modes = self.find_modes(&bridge, data, seed, observer)?;
-        let (name, cost) = ("marginal".to_owned(), bridge.sweep_cost());
+        let marginal = MarginalPath::new(self)?;
+        let (name, bridge, cost) = (
+            "marginal".to_owned(),
+            marginal.clone(),
+            marginal.sweep_cost(),
+        );
         offers.bridge(Candidate {
             name,
             bridge,
-            kernel,
+            kernel: UnitFlips::default(),
             cost,
             role: Role::Primary,
         });
 
+        let modes = self.find_modes(&marginal, data, seed, observer)?;
         let best = modes[0].log_z_bound;
         offers.lower_bound(best);
 

@@ -155,7 +155,7 @@ impl<'a> RbmPath<'a> {
     }
 
     /// Roughly the nanoseconds that a sweep of one lane in a full block takes.
-    pub(super) fn sweep_cost(&self) -> f64 {
+    pub fn sweep_cost(&self) -> f64 {
         let Prepared {
             goal,
             components,

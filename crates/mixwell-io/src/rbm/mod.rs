@@ -6,4 +6,4 @@ mod names;
 mod packer;
 
 pub use data::{DataOptions, read_binary_data};
-pub use model::{RbmFormat, RbmOptions, read_rbm, write_rbm};
+pub use model::{RbmFormat, RbmOptions, rbm_from_input, read_rbm, write_rbm};

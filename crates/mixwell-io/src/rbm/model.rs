@@ -6,7 +6,7 @@ use mixwell_ebm::Rbm;
 
 use super::names::{self, OUR_NAMES, Rows};
 use crate::array::stored::to_row_major;
-use crate::{Archive, Cause, Result, extension, write_npz, write_safetensors};
+use crate::{Archive, Cause, Input, Result, extension, write_npz, write_safetensors};
 
 /// What [`read_rbm`] needs to know where a file's names and shapes do not say.
 #[derive(Clone, Debug, Default)]
@@ -47,7 +47,12 @@ impl RbmOptions {
 /// The names of mixwell, scikit-learn, Hinton's MATLAB code and Theano are known. Under other
 /// names, one matrix and two vectors are matched by length.
 pub fn read_rbm(path: impl AsRef<Path>, options: &RbmOptions) -> Result<Rbm> {
-    let mut archive = Archive::open(path)?;
+    rbm_from_input(Input::open(path)?, options)
+}
+
+/// As [`read_rbm`], for a file that is already open.
+pub fn rbm_from_input(input: Input, options: &RbmOptions) -> Result<Rbm> {
+    let mut archive = Archive::from_input(input)?;
     let ([weights, visible_bias, hidden_bias], rows) = names::find(&archive, options)?;
     if visible_bias == hidden_bias {
         return Err(

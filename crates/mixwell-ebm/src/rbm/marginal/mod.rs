@@ -123,7 +123,7 @@ impl MarginalPath {
     }
 
     /// Roughly the nanoseconds that a sweep of one lane takes.
-    pub(super) fn sweep_cost(&self) -> f64 {
+    pub fn sweep_cost(&self) -> f64 {
         let Tables { bias, units, .. } = &*self.tables;
         let per_unit = |unit: &Unit| match unit.strain {
             ..=1.0 => 40.0 + bias.len() as f64 * (0.16 + 0.3 * unit.strain),

@@ -1,0 +1,86 @@
+//! How each family of models is solved and annealed.
+
+use mixwell_core::{Candidate, Error, Observer, Result, Role};
+use mixwell_ebm::factor::{Elimination, FactorBridge, Gibbs};
+use mixwell_ebm::rbm::{BaseRates, BlockGibbs, RbmPath};
+use mixwell_ebm::{BinaryData, FactorGraph, Rbm};
+
+use super::{Annealer, Base, LogZ, Partition};
+
+/// The seconds of one core up to which an exact answer is preferred.
+const QUICK: f64 = 4.0;
+
+impl Partition for Rbm {
+    type Data = BinaryData;
+
+    fn exact_log_z(&self, observer: &dyn Observer) -> Result<f64> {
+        self.exact_log_z(observer)
+    }
+
+    fn quick_log_z(&self, observer: &dyn Observer) -> Result<Option<f64>> {
+        (self.enumeration_seconds() < QUICK)
+            .then(|| self.exact_log_z(observer))
+            .transpose()
+    }
+
+    fn anneal(&self, data: Option<&BinaryData>, annealer: Annealer<'_>) -> Result<LogZ> {
+        // A pass of a given size with the data at hand is the one that papers report.
+        let is_fixed_pass = annealer.settings.estimator.is_fixed_pass();
+        let (name, base) = match (annealer.base(), data) {
+            (Base::Auto, None) => return annealer.run(self),
+            (Base::Auto, Some(data)) if !is_fixed_pass => {
+                return annealer.run(&self.with_data(data)?);
+            }
+            (Base::Auto | Base::Data, Some(data)) => ("data", BaseRates::data(data)),
+            (Base::Data, None) => {
+                return Err(Error::invalid("base", "`data` needs the training data"));
+            }
+            (Base::Uniform, _) => ("uniform", BaseRates::uniform(self)),
+            (Base::Bias, _) => ("bias", BaseRates::bias(self)),
+        };
+        let bridge = RbmPath::rounded(self, &base)?;
+        let cost = bridge.sweep_cost();
+        annealer.run(&only(name, bridge, BlockGibbs::default(), cost))
+    }
+}
+
+impl Partition for FactorGraph {
+    type Data = ();
+
+    fn exact_log_z(&self, observer: &dyn Observer) -> Result<f64> {
+        Elimination::within(self, Elimination::MAX_TABLE)?.log_z(observer)
+    }
+
+    fn quick_log_z(&self, observer: &dyn Observer) -> Result<Option<f64>> {
+        Elimination::new(self)
+            .ok()
+            .map(|plan| plan.log_z(observer))
+            .transpose()
+    }
+
+    fn anneal(&self, _: Option<&()>, annealer: Annealer<'_>) -> Result<LogZ> {
+        match annealer.base() {
+            Base::Auto => annealer.run(self),
+            Base::Uniform => {
+                let kernel = Gibbs::default();
+                let cost = kernel.sweep_cost(self);
+                annealer.run(&only("uniform", FactorBridge::uniform(self), kernel, cost))
+            }
+            Base::Bias | Base::Data => Err(rbm_only()),
+        }
+    }
+}
+
+fn only<B, K>(name: &str, bridge: B, kernel: K, cost: f64) -> Candidate<B, K> {
+    Candidate {
+        name: name.into(),
+        bridge,
+        kernel,
+        cost,
+        role: Role::Primary,
+    }
+}
+
+fn rbm_only() -> Error {
+    Error::invalid("base", "`bias` and `data` are for RBMs")
+}
