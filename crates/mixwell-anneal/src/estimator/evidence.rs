@@ -145,6 +145,23 @@ impl Pass {
         }
     }
 
+    /// The variance that the middle half of the log weights suggests, whatever the outliers.
+    pub(super) fn bulk_spread(&self) -> f64 {
+        const NORMAL_QUARTILE_RANGE: f64 = 1.349;
+        let mut values: Vec<f64> = self
+            .weights
+            .values
+            .iter()
+            .copied()
+            .filter(|value| value.is_finite())
+            .collect();
+        values.sort_by(f64::total_cmp);
+        match values.len() {
+            ..8 => f64::INFINITY,
+            count => ((values[3 * count / 4] - values[count / 4]) / NORMAL_QUARTILE_RANGE).powi(2),
+        }
+    }
+
     /// By how many standard errors this pass's estimate is above the other's.
     pub(super) fn lead_over(&self, other: &Self) -> f64 {
         // Unhealthy weights understate their error. But an estimate is too high by x with probability

@@ -180,6 +180,8 @@ impl Budget {
         let spread = (earlier.spread() * earlier.steps as f64 / steps).min(AIMED_SPREAD);
         let runs = (1.2 * (2.1 / self.tolerance).powi(2) * spread.exp_m1())
             .clamp(FULL_RUNS as f64, 4.0 * FULL_RUNS as f64);
+        // Where runs are cheap, more of them make it likelier that some reach a rare mode.
+        let runs = runs.max((0.06 * sweeps / steps).min(4.0 * FULL_RUNS as f64));
         if steps * FULL_RUNS as f64 <= 0.35 * sweeps {
             return (steps as usize, runs.min(0.35 * sweeps / steps) as u64);
         }
@@ -217,7 +219,8 @@ fn next_pilot_steps(bridge: &BridgeRecord, allowance: f64) -> Option<usize> {
     let is_lopsided = fit::shares(last).into_iter().any(|share| share > 0.25);
     let steps = match last.is_pilot {
         true if is_lopsided && bridge.passes.len() < 12 && last.spread() > 1.0 => last.steps,
-        true if last.steps < SUFFICIENT_PILOT_STEPS || last.spread() > 1.5 => 4 * last.steps,
+        true if last.steps < SUFFICIENT_PILOT_STEPS => 4 * last.steps,
+        true if last.spread() > 1.5 && !has_stalled(&bridge.passes) => 4 * last.steps,
         _ => return None,
     };
     let affordable = ((allowance - bridge.work()) / (bridge.cost * PILOT_RUNS as f64)) as usize;
@@ -233,12 +236,13 @@ fn wants_more_steps(bridge: &BridgeRecord) -> bool {
     bridge.outgrown_pass().is_some() || is_uneven && !has_stalled(&bridge.passes)
 }
 
-/// Whether longer runs did little for the spread, as when runs of zero weight cause it. More runs
-/// are then the better remedy.
+/// Whether the spread is of a kind that longer runs do little for, as when it comes from runs of zero
+/// weight or from a few that reach a rare mode. More runs are then the better remedy.
 fn has_stalled(passes: &[Pass]) -> bool {
     let [.., earlier, last] = passes else {
         return false;
     };
     let hoped_for = earlier.spread() * (earlier.steps as f64 / last.steps as f64).sqrt();
-    earlier.ess >= 10.0 && last.ess >= 20.0 && last.spread() > hoped_for
+    let did_not_help = earlier.ess >= 10.0 && last.ess >= 20.0 && last.spread() > hoped_for;
+    did_not_help || last.bulk_spread() < AIMED_SPREAD.min(0.25 * last.spread())
 }

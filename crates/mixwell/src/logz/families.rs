@@ -63,7 +63,7 @@ impl Partition for FactorGraph {
             Base::Auto => annealer.run(self),
             Base::Uniform => {
                 let kernel = Gibbs::default();
-                let cost = kernel.sweep_cost(self);
+                let cost = kernel.cost(self);
                 annealer.run(&only("uniform", FactorBridge::uniform(self), kernel, cost))
             }
             Base::Bias | Base::Data => Err(rbm_only()),
