@@ -3,8 +3,6 @@
 use mixwell_core::{Error, Gradient, Result, State, Verdict};
 use serde::{Deserialize, Serialize};
 
-use super::potential::read;
-
 /// The relative difference below which two slopes agree.
 const TOLERANCE: f64 = 1e-5;
 
@@ -70,9 +68,9 @@ where
         mut cache,
     } = State::new(target, x.to_vec())?;
     let (mut gradient, mut again) = (vec![0.0; x.len()], vec![0.0; x.len()]);
-    read(target, &cache, &mut gradient);
+    target.add_gradient(&cache, 1.0, &mut gradient);
     target.eval(&point, &mut cache)?;
-    read(target, &cache, &mut again);
+    target.add_gradient(&cache, 1.0, &mut again);
 
     let mut verdict = Verdict::default();
     for (index, (&claimed, &repeated)) in gradient.iter().zip(&again).enumerate() {

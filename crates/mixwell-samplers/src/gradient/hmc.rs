@@ -178,14 +178,11 @@ fn propose(
     rule: &impl AcceptanceRule,
     rng: &mut Stream,
 ) -> Result<()> {
-    for step in 1..=steps {
-        let Some(change) = flow.step(phase, 1.0)? else {
-            break;
-        };
-        if step == steps && rule.accepts(-change.energy, rng) {
-            flow.nominate(phase, change);
-            flow.elect();
-        }
+    if let Some(change) = flow.advance(phase, steps)?
+        && rule.accepts(-change.energy, rng)
+    {
+        flow.nominate(phase, change);
+        flow.elect();
     }
     Ok(())
 }

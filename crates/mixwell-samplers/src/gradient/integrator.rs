@@ -1,12 +1,13 @@
 //! The leapfrog scheme, and one trajectory's account of its energy.
 
+use fearless_simd::{f64x8, prelude::*};
 use mixwell_core::simd::{self, Aligned, dispatch};
 use mixwell_core::{Result, Stream};
 use serde::{Deserialize, Serialize};
 
-use super::Tuning;
 use super::potential::Potential;
-use super::vector::{add_scaled, all_finite, squared_norm, zeros};
+use super::vector::{LANES, lanes, lanes_mut, load, zeros};
+use super::{Metric, Tuning};
 
 /// An energy error beyond which a trajectory has diverged.
 const MAX_ENERGY_ERROR: f64 = 1000.0;
@@ -49,10 +50,58 @@ impl Phase {
         self.position.len()
     }
 
+    #[inline(always)]
     pub(super) fn copy_from(&mut self, source: &Self) {
         self.position.copy_from_slice(&source.position);
         self.momentum.copy_from_slice(&source.momentum);
         self.force.copy_from_slice(&source.force);
+    }
+
+    /// The part of a step before its gradient: a kick and a drift.
+    #[inline(always)]
+    fn begin<S: Simd>(&mut self, simd: S, metric: &Metric, kick: f64, drift: f64) {
+        for (p, force) in lanes_mut(&mut self.momentum)
+            .iter_mut()
+            .zip(lanes(&self.force))
+        {
+            (load(simd, p) + load(simd, force) * kick).store_array(p);
+        }
+        let (whole, rest) = self.position.as_chunks_mut::<LANES>();
+        let blocks = whole.len();
+        for (block, x) in whole.iter_mut().enumerate() {
+            (load(simd, x) + metric.velocity(simd, &self.momentum, block) * drift).store_array(x);
+        }
+        if !rest.is_empty() {
+            let shift = (metric.velocity(simd, &self.momentum, blocks) * drift).to_array();
+            rest.iter_mut()
+                .zip(shift)
+                .for_each(|(x, shift)| *x += shift);
+        }
+    }
+
+    /// The rest of a step: a kick by `gradient`, which is then zeroed for the target to add the next
+    /// one to. It gives the kinetic energy.
+    #[inline(always)]
+    fn finish<S: Simd>(
+        &mut self,
+        simd: S,
+        metric: &Metric,
+        kick: f64,
+        gradient: &mut [f64],
+    ) -> f64 {
+        let mut squares = f64x8::splat(simd, 0.0);
+        let blocks = lanes_mut(&mut self.momentum)
+            .iter_mut()
+            .zip(lanes_mut(&mut self.force));
+        for (block, (p, force)) in blocks.enumerate() {
+            let push = metric.force(simd, gradient, block);
+            let momentum = load(simd, p) + push * kick;
+            push.store_array(force);
+            momentum.store_array(p);
+            squares += momentum * momentum;
+            lanes_mut(gradient)[block] = [0.0; LANES];
+        }
+        0.5 * squares.reduce_sum()
     }
 }
 
@@ -108,15 +157,16 @@ impl<'a> Flow<'a> {
         rng: &mut Stream,
     ) -> Option<Self> {
         let dim = phase.dim();
+        gradient.fill(0.0);
         let start_log_density = potential.current(&mut gradient[..dim]);
-        if !(all_finite(gradient) && start_log_density.is_finite()) {
-            return None;
-        }
         phase.position.copy_from_slice(potential.position());
         rng.fill_normal(&mut phase.momentum[..dim]);
-        dispatch!(simd::level(), simd => tuning.metric.whiten(simd, gradient, &mut phase.force));
+        // A kick of zero finds the force, and makes the energy NaN if that is not finite.
+        let kinetic =
+            dispatch!(simd::level(), simd => phase.finish(simd, &tuning.metric, 0.0, gradient));
+        let start_energy = kinetic - start_log_density;
         let shrinkage = tuning.squared_shrinkage().sqrt();
-        Some(Self {
+        start_energy.is_finite().then(|| Self {
             potential,
             tuning,
             gradient,
@@ -125,7 +175,7 @@ impl<'a> Flow<'a> {
             start_log_density,
             candidate: Change::default(),
             log: Log {
-                start_energy: 0.5 * squared_norm(&phase.momentum) - start_log_density,
+                start_energy,
                 ..Log::default()
             },
         })
@@ -136,26 +186,19 @@ impl<'a> Flow<'a> {
     }
 
     /// Moves `phase` one step in `direction`, which is 1 or -1. A divergence gives `None`.
-    pub(super) fn step(&mut self, phase: &mut Phase, direction: f64) -> Result<Option<Change>> {
-        let (level, metric, dim) = (simd::level(), &self.tuning.metric, phase.dim());
-        let (kick, drift) = (direction * self.kick, direction * self.drift);
-        let Phase {
-            position,
-            momentum,
-            force,
-        } = phase;
-        dispatch!(level, simd => {
-            add_scaled(simd, momentum, kick, force);
-            metric.drift(simd, position, drift, momentum, force);
-        });
+    #[inline(always)]
+    pub(super) fn step<S: Simd>(
+        &mut self,
+        simd: S,
+        phase: &mut Phase,
+        direction: f64,
+    ) -> Result<Option<Change>> {
+        let (metric, kick) = (&self.tuning.metric, direction * self.kick);
+        phase.begin(simd, metric, kick, direction * self.drift);
         self.log.gradients += 1;
-        let log_density = self
-            .potential
-            .evaluate(position, &mut self.gradient[..dim])?;
-        let kinetic = dispatch!(level, simd => {
-            metric.whiten(simd, self.gradient, force);
-            0.5 * add_scaled(simd, momentum, kick, force)
-        });
+        let gradient = &mut self.gradient[..phase.dim()];
+        let log_density = self.potential.evaluate(&phase.position, gradient)?;
+        let kinetic = phase.finish(simd, metric, kick, self.gradient);
         let energy = kinetic - log_density - self.log.start_energy;
         if energy > MAX_ENERGY_ERROR || energy.is_nan() {
             self.log.divergent = true;
@@ -170,7 +213,22 @@ impl<'a> Flow<'a> {
         }))
     }
 
+    /// Moves `phase` forwards by `steps`, at least one. A divergence gives `None`.
+    pub(super) fn advance(&mut self, phase: &mut Phase, steps: u32) -> Result<Option<Change>> {
+        dispatch!(simd::level(), simd => {
+            let mut left = steps;
+            loop {
+                let change = self.step(simd, phase, 1.0)?;
+                left -= 1;
+                if left == 0 || change.is_none() {
+                    break Ok(change);
+                }
+            }
+        })
+    }
+
     /// Makes the point that [`step`](Self::step) has just reached the candidate.
+    #[inline]
     pub(super) fn nominate(&mut self, phase: &Phase, change: Change) {
         self.potential.nominate(&phase.position);
         self.candidate = change;

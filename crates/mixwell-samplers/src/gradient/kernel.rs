@@ -112,7 +112,7 @@ impl<T: Clone> Clone for Hamiltonian<T> {
 }
 
 impl<T> Hamiltonian<T> {
-    /// The mean acceptance probability that warm-up aims at, between 0 and 1. The default is 0.9 for
+    /// The mean acceptance probability that warm-up aims at, between 0 and 1. The default is 0.85 for
     /// NUTS, 0.8 for HMC and 0.574 for MALA. A higher one gives shorter steps and fewer divergences.
     pub fn target_acceptance(mut self, probability: f64) -> Self {
         self.goals.acceptance = probability;
@@ -233,6 +233,7 @@ impl<T: Trajectory> Parts<'_, T> {
         let info = HamiltonianInfo::new(outcome, self.tuning.step_size);
         if let Some((log, _)) = outcome {
             let gradient = &mut self.buffers.gradient[..potential.position().len()];
+            gradient.fill(0.0);
             potential.current(gradient);
             let draw = [potential.position(), gradient];
             self.adaptation

@@ -1,10 +1,12 @@
 //! The linear change of variables in which trajectories are run.
 
+use std::ops::Range;
+
 use fearless_simd::{f64x8, prelude::*};
 use mixwell_core::{Cholesky, Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::vector::{LANES, dot, lanes, lanes_mut, padded};
+use super::vector::{LANES, lanes, load, padded};
 
 /// A guess `L L'` at the target's covariance: the inverse of the mass matrix.
 ///
@@ -14,7 +16,8 @@ use super::vector::{LANES, dot, lanes, lanes_mut, padded};
 pub struct Metric {
     shape: Shape,
     dim: usize,
-    /// The diagonal of `L`, or its columns one after another. Each is padded.
+    /// The diagonal of `L`, padded. If dense, `L` and then `L'`, each cut into panels of as many rows
+    /// as there are lanes, with a panel's columns one after another.
     factor: Vec<f64>,
 }
 
@@ -64,10 +67,14 @@ impl Metric {
             return Err(Error::invalid("metric", "it has no dimensions"));
         }
         let cholesky = Cholesky::new(covariance, dim)?;
-        let mut factor = vec![0.0; dim * padded(dim)];
-        for (j, column) in factor.chunks_exact_mut(padded(dim)).enumerate() {
-            column[j] = 1.0;
-            cholesky.multiply(&mut column[..dim]);
+        let mut factor = vec![0.0; 2 * dim * padded(dim)];
+        let (lower, upper) = factor.split_at_mut(dim * padded(dim));
+        for j in 0..dim {
+            let mut column: Vec<f64> = (0..dim).map(|i| f64::from(i == j)).collect();
+            cholesky.multiply(&mut column);
+            for (i, entry) in column.into_iter().enumerate() {
+                (lower[place(dim, i, j)], upper[place(dim, j, i)]) = (entry, entry);
+            }
         }
         Ok(Self {
             shape: Shape::Dense,
@@ -99,25 +106,18 @@ impl Metric {
             Shape::Unit => f64::from(i == j),
             _ if i.max(j) >= self.dim => 0.0,
             Shape::Diagonal => f64::from(i == j) * self.factor[i] * self.factor[i],
-            Shape::Dense => self.columns().map(|column| column[i] * column[j]).sum(),
+            Shape::Dense => {
+                let entry = |row, k| self.factor[place(self.dim, row, k)];
+                (0..=i.min(j)).map(|k| entry(i, k) * entry(j, k)).sum()
+            }
         }
     }
 
     /// The whole of `L L'`, by rows.
     pub(super) fn covariance_matrix(&self, dim: usize) -> Vec<f64> {
-        let mut matrix = vec![0.0; dim * dim];
-        for (i, row) in matrix.chunks_exact_mut(dim).enumerate() {
-            if !self.is_dense() {
-                row[i] = self.covariance(i, i);
-                continue;
-            }
-            for column in self.columns().take(i + 1) {
-                for (sum, entry) in row.iter_mut().zip(column) {
-                    *sum += column[i] * entry;
-                }
-            }
-        }
-        matrix
+        (0..dim * dim)
+            .map(|k| self.covariance(k / dim, k % dim))
+            .collect()
     }
 
     /// Fails unless the metric can be applied in `dim` dimensions.
@@ -125,7 +125,7 @@ impl Metric {
         let columns = match self.shape {
             Shape::Unit => return Ok(()),
             Shape::Diagonal => 1,
-            Shape::Dense => dim,
+            Shape::Dense => 2 * dim,
         };
         match self.dim == dim && self.factor.len() == columns * padded(dim) {
             true => Ok(()),
@@ -136,79 +136,65 @@ impl Metric {
         }
     }
 
+    /// Panel `block` of `L` (matrix 0) or of `L'` (matrix 1).
     #[inline(always)]
-    fn columns(&self) -> std::slice::ChunksExact<'_, f64> {
-        self.factor.chunks_exact(padded(self.dim))
+    fn panel(&self, matrix: usize, block: usize) -> &[[f64; LANES]] {
+        let index = matrix * self.dim.div_ceil(LANES) + block;
+        &lanes(&self.factor)[index * self.dim..][..self.dim]
     }
 
-    /// Sets `force` to `L' gradient`.
+    /// One SIMD vector of `L' gradient`. It reads no part of `gradient` before that vector's.
     #[inline(always)]
-    pub(super) fn whiten<S: Simd>(&self, simd: S, gradient: &[f64], force: &mut [f64]) {
+    pub(super) fn force<S: Simd>(&self, simd: S, gradient: &[f64], block: usize) -> f64x8<S> {
         match self.shape {
-            Shape::Unit => force.copy_from_slice(gradient),
-            Shape::Diagonal => {
-                let terms = lanes(gradient).iter().zip(lanes(&self.factor));
-                for (force, (slope, scale)) in lanes_mut(force).iter_mut().zip(terms) {
-                    *force = std::array::from_fn(|k| slope[k] * scale[k]);
-                }
-            }
-            Shape::Dense => {
-                for (j, (force, column)) in force.iter_mut().zip(self.columns()).enumerate() {
-                    let from = j / LANES * LANES;
-                    *force = dot(simd, &column[from..], &gradient[from..]);
-                }
-            }
+            Shape::Dense => product(
+                simd,
+                self.panel(1, block),
+                gradient,
+                block * LANES..self.dim,
+            ),
+            _ => self.scaled(simd, gradient, block),
         }
     }
 
-    /// Adds `time L momentum` to `position`. `spare` is padded, and may be overwritten.
+    /// One SIMD vector of `L momentum`.
     #[inline(always)]
-    pub(super) fn drift<S: Simd>(
-        &self,
-        simd: S,
-        position: &mut [f64],
-        time: f64,
-        momentum: &[f64],
-        spare: &mut [f64],
-    ) {
-        let velocity = match self.shape {
-            Shape::Unit => momentum,
-            Shape::Diagonal => {
-                let (whole, rest) = position.as_chunks_mut::<LANES>();
-                let done = whole.len() * LANES;
-                for ((x, p), scale) in whole
-                    .iter_mut()
-                    .zip(lanes(momentum))
-                    .zip(lanes(&self.factor))
-                {
-                    *x = std::array::from_fn(|k| x[k] + time * scale[k] * p[k]);
-                }
-                for ((x, p), scale) in rest
-                    .iter_mut()
-                    .zip(&momentum[done..])
-                    .zip(&self.factor[done..])
-                {
-                    *x += time * scale * p;
-                }
-                return;
-            }
+    pub(super) fn velocity<S: Simd>(&self, simd: S, momentum: &[f64], block: usize) -> f64x8<S> {
+        match self.shape {
             Shape::Dense => {
-                for (block, sums) in lanes_mut(spare).iter_mut().enumerate() {
-                    let mut sum = f64x8::splat(simd, 0.0);
-                    let terms = momentum
-                        .iter()
-                        .zip(self.columns())
-                        .take((block + 1) * LANES);
-                    for (&speed, column) in terms {
-                        sum += f64x8::load_array_ref(simd, &lanes(column)[block]) * speed;
-                    }
-                    sum.store_array(sums);
-                }
-                spare
+                let columns = 0..self.dim.min((block + 1) * LANES);
+                product(simd, self.panel(0, block), momentum, columns)
             }
-        };
-        for (x, v) in position.iter_mut().zip(velocity) {
-            *x += time * v;
+            _ => self.scaled(simd, momentum, block),
         }
     }
+
+    #[inline(always)]
+    fn scaled<S: Simd>(&self, simd: S, vector: &[f64], block: usize) -> f64x8<S> {
+        let values = load(simd, &lanes(vector)[block]);
+        match lanes(&self.factor).get(block) {
+            Some(scales) => values * load(simd, scales),
+            None => values,
+        }
+    }
+}
+
+/// Where entry `(i, j)` of a matrix is among its panels.
+fn place(dim: usize, i: usize, j: usize) -> usize {
+    (i / LANES * dim + j) * LANES + i % LANES
+}
+
+/// The product of `columns` of a panel with the same entries of `vector`.
+#[inline(always)]
+fn product<S: Simd>(
+    simd: S,
+    panel: &[[f64; LANES]],
+    vector: &[f64],
+    columns: Range<usize>,
+) -> f64x8<S> {
+    let mut sum = f64x8::splat(simd, 0.0);
+    for (column, &value) in panel[columns.clone()].iter().zip(&vector[columns]) {
+        sum += load(simd, column) * value;
+    }
+    sum
 }

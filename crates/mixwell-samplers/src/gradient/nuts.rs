@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Hamiltonian;
 use super::integrator::{Change, Flow, Phase};
 use super::trajectory::{DEPTH_CEILING, Length, Scratch, Trajectory};
-use super::vector::{lanes, lanes_mut, zeros};
+use super::vector::{lanes, lanes_mut, load, zeros};
 
 /// The multinomial No-U-Turn sampler (Hoffman and Gelman 2014; Betancourt 2017).
 ///
@@ -63,8 +63,8 @@ impl Clone for NoUTurn {
 }
 
 impl Trajectory for NoUTurn {
-    // The fitted integrator takes about the step here that plain leapfrog takes at the usual 0.8.
-    const ACCEPTANCE: f64 = 0.9;
+    // Above the usual 0.8: a few more gradients buy several times fewer divergences.
+    const ACCEPTANCE: f64 = 0.85;
     // Three such steps make half a turn. Longer ones mirror the state, which explores no variance.
     const MAX_STRIDE: f64 = 1.0;
 
@@ -88,12 +88,9 @@ impl Trajectory for NoUTurn {
         let (dim, spans) = (phase.dim(), self.max_depth as usize + 1);
         let tree = &mut self.tree.0;
         tree.take_if(|tree| tree.far_end.dim() != dim || tree.spans.len() < spans);
-        tree.get_or_insert_with(|| Tree::new(dim, spans)).grow(
-            flow,
-            phase,
-            self.max_depth.min(depth_limit),
-            rng,
-        )
+        let tree = tree.get_or_insert_with(|| Tree::new(dim, spans));
+        let max_depth = self.max_depth.min(depth_limit);
+        dispatch!(simd::level(), simd => tree.grow(simd, flow, phase, max_depth, rng))
     }
 }
 
@@ -106,36 +103,35 @@ struct Span {
 
 impl Span {
     /// Begins the span with one point. It is whole only after [`pair`](Self::pair).
+    #[inline(always)]
     fn start(&mut self, momentum: &[f64]) {
         self.first.copy_from_slice(momentum);
     }
 
     /// Appends a second point, and tells whether the two turn back.
-    fn pair(&mut self, momentum: &[f64]) -> bool {
-        dispatch!(simd::level(), simd => {
-            let ours = lanes(&self.first).iter().zip(lanes_mut(&mut self.last)).zip(lanes_mut(&mut self.sum));
-            let mut dots = [f64x8::splat(simd, 0.0); 2];
-            for (((a, last), sum), b) in ours.zip(lanes(momentum)) {
-                let (a, b) = (f64x8::load_array_ref(simd, a), f64x8::load_array_ref(simd, b));
-                dots[0] += (a + b) * a;
-                dots[1] += (a + b) * b;
-                b.store_array(last);
-                (a + b).store_array(sum);
-            }
-            any_backward(dots)
-        })
+    #[inline(always)]
+    fn pair<S: Simd>(&mut self, simd: S, momentum: &[f64]) -> bool {
+        let ours = lanes(&self.first)
+            .iter()
+            .zip(lanes_mut(&mut self.last))
+            .zip(lanes_mut(&mut self.sum));
+        let mut dots = [f64x8::splat(simd, 0.0); 2];
+        for (((a, last), sum), b) in ours.zip(lanes(momentum)) {
+            let (a, b) = (load(simd, a), load(simd, b));
+            dots[0] += (a + b) * a;
+            dots[1] += (a + b) * b;
+            b.store_array(last);
+            (a + b).store_array(sum);
+        }
+        any_backward(dots)
     }
 
     /// Appends `next`, and tells whether the result turns back.
     ///
     /// Each part is also tested with the nearest point of the other. Without that, a span that
     /// makes almost a full circle would pass.
-    fn append(&mut self, next: &Self) -> bool {
-        dispatch!(simd::level(), simd => self.append_with(simd, next))
-    }
-
     #[inline(always)]
-    fn append_with<S: Simd>(&mut self, simd: S, next: &Self) -> bool {
+    fn append<S: Simd>(&mut self, simd: S, next: &Self) -> bool {
         let ours = lanes(&self.first)
             .iter()
             .zip(lanes_mut(&mut self.last))
@@ -147,16 +143,10 @@ impl Span {
         let mut dots = [f64x8::splat(simd, 0.0); 6];
         for (((a, b), left_sum), ((c, d), right_sum)) in ours.zip(theirs) {
             // In order along the trajectory, the ends of the two parts are a, b, c and d.
-            let (a, old_b) = (
-                f64x8::load_array_ref(simd, a),
-                f64x8::load_array_ref(simd, b),
-            );
-            let (c, d) = (
-                f64x8::load_array_ref(simd, c),
-                f64x8::load_array_ref(simd, d),
-            );
-            let left = f64x8::load_array_ref(simd, left_sum);
-            let right = f64x8::load_array_ref(simd, right_sum);
+            let (a, old_b) = (load(simd, a), load(simd, b));
+            let (c, d) = (load(simd, c), load(simd, d));
+            let left = load(simd, left_sum);
+            let right = load(simd, right_sum);
             let (a_to_d, a_to_c, b_to_d) = (left + right, left + c, old_b + right);
             dots[0] += a_to_d * a;
             dots[1] += a_to_d * d;
@@ -189,6 +179,7 @@ struct Weights {
 
 impl Weights {
     /// Adds a point to the new half, and gives its weight.
+    #[inline(always)]
     fn add(&mut self, change: Change) -> f64 {
         let energy_error = change.energy;
         // Far from equilibrium, the energy can fall by more than `exp` can express.
@@ -226,8 +217,10 @@ impl Tree {
         }
     }
 
-    fn grow(
+    #[inline(always)]
+    fn grow<S: Simd>(
         &mut self,
+        simd: S,
         flow: &mut Flow,
         end: &mut Phase,
         max_depth: u32,
@@ -249,7 +242,7 @@ impl Tree {
                 std::mem::swap(&mut whole.first, &mut whole.last);
                 std::mem::swap(end, &mut self.far_end);
             }
-            if !self.extend(flow, end, direction, depth, &mut weights, rng)? {
+            if !self.extend(simd, flow, end, direction, depth, &mut weights, rng)? {
                 return Ok(Length {
                     depth,
                     truncated: false,
@@ -260,8 +253,8 @@ impl Tree {
             }
             weights.old += std::mem::take(&mut weights.new);
             let turned = match depth {
-                0 => self.spans[0].pair(&end.momentum),
-                _ => self.merge_into(0),
+                0 => self.spans[0].pair(simd, &end.momentum),
+                _ => self.merge_into(simd, 0),
             };
             if turned {
                 return Ok(Length {
@@ -278,8 +271,10 @@ impl Tree {
 
     /// Adds `2^depth` points beyond `end`, nominates one, and leaves them in `spans[1]`. It gives
     /// false if they diverge or turn back among themselves, which rules them all out.
-    fn extend(
+    #[inline(always)]
+    fn extend<S: Simd>(
         &mut self,
+        simd: S,
         flow: &mut Flow,
         end: &mut Phase,
         direction: f64,
@@ -288,7 +283,7 @@ impl Tree {
         rng: &mut Stream,
     ) -> Result<bool> {
         for index in 0..1u32 << depth {
-            let Some(change) = flow.step(end, direction)? else {
+            let Some(change) = flow.step(simd, end, direction)? else {
                 return Ok(false);
             };
             let weight = weights.add(change);
@@ -299,18 +294,22 @@ impl Tree {
             let (parts, carries) = (index.count_ones() as usize, index.trailing_ones() as usize);
             if carries == 0 {
                 self.spans[parts + 1].start(&end.momentum);
-            } else if self.spans[parts].pair(&end.momentum)
-                || (1..carries).any(|carry| self.merge_into(parts - carry))
-            {
+            } else if self.spans[parts].pair(simd, &end.momentum) {
                 return Ok(false);
+            }
+            for carry in 1..carries {
+                if self.merge_into(simd, parts - carry) {
+                    return Ok(false);
+                }
             }
         }
         Ok(true)
     }
 
     /// Appends the span after `index` to it, and tells whether the result turns back.
-    fn merge_into(&mut self, index: usize) -> bool {
+    #[inline(always)]
+    fn merge_into<S: Simd>(&mut self, simd: S, index: usize) -> bool {
         let (earlier, later) = self.spans.split_at_mut(index + 1);
-        earlier[index].append(&later[0])
+        earlier[index].append(simd, &later[0])
     }
 }

@@ -3,7 +3,6 @@
 use std::any::Any;
 use std::mem::swap;
 
-use mixwell_core::simd::{self, dispatch};
 use mixwell_core::{Error, Gradient, Result, State};
 
 /// What a trajectory needs of the target and the state. The state is consistent between any two
@@ -12,10 +11,10 @@ pub(super) trait Potential {
     /// Where the chain is.
     fn position(&self) -> &[f64];
 
-    /// The log density where the chain is, with its gradient, both read from the cache.
+    /// The log density where the chain is, read from the cache. Its gradient is added to `gradient`.
     fn current(&self, gradient: &mut [f64]) -> f64;
 
-    /// The log density at `x`, with its gradient. It is `-inf` where the target gives NaN.
+    /// The log density at `x`, or `-inf` for NaN. Its gradient is added to `gradient`.
     #[expect(clippy::ptr_arg, reason = "targets take their own point type")]
     fn evaluate(&mut self, x: &Vec<f64>, gradient: &mut [f64]) -> Result<f64>;
 
@@ -67,14 +66,11 @@ struct Bound<'a, T: Gradient> {
 }
 
 #[inline]
-pub(super) fn read<T: Gradient>(target: &T, cache: &T::Cache, gradient: &mut [f64]) -> f64 {
+fn read<T: Gradient>(target: &T, cache: &T::Cache, gradient: &mut [f64]) -> f64 {
     let log_density = target.log_density(cache);
-    dispatch!(simd::level(), _ => {
-        gradient.fill(0.0);
-        if log_density > f64::NEG_INFINITY {
-            target.add_gradient(cache, 1.0, gradient);
-        }
-    });
+    if log_density > f64::NEG_INFINITY {
+        target.add_gradient(cache, 1.0, gradient);
+    }
     log_density
 }
 

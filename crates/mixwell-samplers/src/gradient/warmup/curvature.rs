@@ -12,18 +12,17 @@ const PRIOR: f64 = 0.25;
 ///
 /// On a normal target with precisions `c_i`, a move that changes the potential by `u = sum u_i` has
 /// an energy error of exactly `h^2 sum (c_i - c) u_i / (4 r^2)`. Each move therefore shows
-/// `sum c_i u_i`, and the slope of that against `u` is the best `c`, on other targets too.
+/// `y = sum c_i u_i`, and the slope of `y` against `u` is the best `c`, on other targets too.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Curvature {
-    products: f64,
-    squares: f64,
+    /// Weighted sums of `u u`, `u y` and `y y`.
+    sums: [f64; 3],
 }
 
 impl Default for Curvature {
     fn default() -> Self {
         Self {
-            products: 0.0,
-            squares: PRIOR,
+            sums: [PRIOR, 0.0, 0.0],
         }
     }
 }
@@ -40,25 +39,38 @@ impl Curvature {
         }
         let unexplained =
             4.0 * tuning.squared_shrinkage() * change.energy / tuning.step_size.powi(2);
-        let weight = u / (dim + u * u);
-        let product = weight * (tuning.curvature * u + unexplained);
-        if product.is_finite() {
-            self.products += product;
-            self.squares += weight * u;
-        }
+        let (y, weight) = (tuning.curvature * u + unexplained, (dim + u * u).recip());
+        let [uu, uy, yy] = self.sums;
+        self.set([
+            uu + weight * u * u,
+            uy + weight * u * y,
+            yy + weight * y * y,
+        ]);
     }
 
     /// Discounts the evidence so far, after a change of metric has multiplied curvatures by `factor`.
     pub(super) fn fade(&mut self, factor: f64) {
-        let estimate = factor * self.estimate();
-        self.squares = (0.4 * self.squares).max(PRIOR);
-        self.products = estimate * self.squares;
+        let [uu, uy, yy] = self.sums;
+        let kept = (PRIOR / uu).max(0.4);
+        self.set([uu, uy * factor, yy * factor * factor].map(|sum| kept * sum));
     }
 
+    fn set(&mut self, sums: [f64; 3]) {
+        *self = match sums.iter().all(|sum| sum.is_finite()) {
+            true => Self { sums },
+            false => Self::default(),
+        };
+    }
+
+    /// The slope, if it explains most of the error. If not, what is left has heavy tails, and longer
+    /// steps would buy more divergences than distance.
     pub(super) fn estimate(&self) -> f64 {
-        match self.products / self.squares {
-            slope if slope > 0.0 => slope.min(1e200),
-            _ => 0.0,
+        let [uu, uy, yy] = self.sums;
+        let (slope, explained) = (uy / uu, (uy / uu) * (uy / yy));
+        let trust = (explained - 0.6) / 0.2;
+        match slope > 0.0 && trust > 0.0 {
+            true => slope * trust.min(1.0),
+            false => 0.0,
         }
     }
 }

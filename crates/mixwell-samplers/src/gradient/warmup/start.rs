@@ -5,7 +5,6 @@ use mixwell_core::{Error, Result, Stream};
 use super::{Goals, Learning};
 use crate::gradient::integrator::{Flow, Phase};
 use crate::gradient::potential::Potential;
-use crate::gradient::vector::all_finite;
 use crate::gradient::{Metric, Tuning};
 
 const ATTEMPTS: i32 = 100;
@@ -17,6 +16,8 @@ pub(in crate::gradient) fn find_finite_gradient(
     gradient: &mut [f64],
     rng: &mut Stream,
 ) -> Result<()> {
+    let all_finite = |gradient: &[f64]| gradient.iter().all(|slope| slope.is_finite());
+    gradient.fill(0.0);
     if potential.current(gradient) == f64::NEG_INFINITY || all_finite(gradient) {
         return Ok(());
     }
@@ -24,6 +25,7 @@ pub(in crate::gradient) fn find_finite_gradient(
         let radius = 2.0 * 0.8f64.powi(attempt);
         let nearby = |x: &f64| x + radius * (2.0 * rng.uniform() - 1.0);
         let point: Vec<f64> = potential.position().iter().map(nearby).collect();
+        gradient.fill(0.0);
         if potential.evaluate(&point, gradient)?.is_finite() && all_finite(gradient) {
             potential.nominate(&point);
             potential.elect();
@@ -49,6 +51,7 @@ pub(in crate::gradient) fn first_guess(
     }
     if goals.learning != Learning::Nothing {
         let gradient = &mut gradient[..phase.dim()];
+        gradient.fill(0.0);
         potential.current(gradient);
         // Exact for a normal distribution, one unit from its mean.
         tuning.metric = Metric::from_scales(gradient.iter().map(|slope| match slope.is_normal() {
@@ -61,7 +64,7 @@ pub(in crate::gradient) fn first_guess(
         let Some(mut flow) = Flow::start(potential, tuning, phase, gradient, rng) else {
             break;
         };
-        flow.step(phase, 1.0)?;
+        flow.advance(phase, 1)?;
         let easy = flow.log.mean_acceptance() > 0.5;
         let crossed = *growing.get_or_insert(easy) != easy;
         if !(crossed && easy) {
