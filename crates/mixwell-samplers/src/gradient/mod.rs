@@ -6,6 +6,7 @@
 
 mod check;
 mod closure;
+mod health;
 mod hmc;
 mod info;
 mod integrator;
@@ -24,6 +25,7 @@ pub use check::{GradientFault, check_gradient};
 #[cfg(feature = "autodiff")]
 pub use closure::autodiff;
 pub use closure::vectorized;
+pub use health::{GradientReason, HamiltonianTally};
 pub use hmc::{FixedLength, Hmc, Mala, OneStep};
 pub use info::HamiltonianInfo;
 pub use integrator::Integrator;

@@ -3,6 +3,8 @@
 use mixwell_diagnostics::{DrawsReason, Undefined};
 use serde::{Deserialize, Serialize};
 
+use crate::gradient::GradientReason;
+
 /// Why the draws of a run are in doubt.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
@@ -35,6 +37,9 @@ pub enum Reason {
     /// A warning: a kernel, or one part of it, did nothing.
     #[error("a kernel accepted none of its proposals")]
     NeverAccepted,
+    /// A gradient kernel met trouble.
+    #[error("{0}")]
+    Gradient(GradientReason),
     /// What a caller's own kernel holds against the run.
     #[error("{0}")]
     Kernel(String),

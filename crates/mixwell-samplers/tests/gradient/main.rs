@@ -5,5 +5,6 @@ mod check;
 mod exactness;
 mod faults;
 mod reproducibility;
+mod runs;
 mod support;
 mod warmup;

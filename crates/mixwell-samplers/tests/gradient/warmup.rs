@@ -116,3 +116,25 @@ fn a_start_without_a_finite_gradient_is_retried() {
     chain.warm_up(&cone, 100);
     assert!(mean((0..100).map(|_| chain.step(&cone).accepted.into())) > 0.7);
 }
+
+#[test]
+fn correlations_are_learnt_by_default_only_where_they_matter() {
+    let correlated = skewed();
+    let is_dense = |kernel| {
+        let mut chain = Chain::new(&correlated, kernel, vec![0.0; 2]);
+        chain.warm_up(&correlated, 400);
+        Nuts::tuning(&chain.kernel).metric.is_dense()
+    };
+    assert!(is_dense(Nuts::new()) && !is_dense(Nuts::new().diagonal_metric()));
+
+    let independent = from_gradient_fn(|x, gradient| {
+        gradient
+            .iter_mut()
+            .zip(x)
+            .for_each(|(slope, x)| *slope = 2.0 - x.exp());
+        x.iter().map(|x| 2.0 * x - x.exp()).sum::<f64>()
+    });
+    let mut chain = Chain::new(&independent, Nuts::new(), vec![0.0; 20]);
+    chain.warm_up(&independent, 400);
+    assert!(!chain.kernel.tuning().metric.is_dense());
+}
