@@ -10,7 +10,8 @@ use fearless_simd::{f32x8, prelude::*, u32x8};
 
 use super::FactorGraph;
 use super::buckets::buckets;
-use super::single::{Weights, ln, ln_1p, relative_weight};
+use super::prepared::Tables;
+use super::single::{Blend, ln, ln_1p, relative_weight};
 use super::state::{GROUP, Values, places_of_lanes};
 use super::table::Layout;
 
@@ -176,14 +177,14 @@ impl Block {
     pub(super) fn draw<S: Simd>(
         &self,
         simd: S,
-        weights: &Weights<'_>,
+        (tables, blend): (&Tables<'_>, Blend),
         uniforms: &[&[f64]],
         values: &mut [Values],
         (cells, terms): (&mut [Cell], &mut [Cell]),
     ) {
         for step in &self.steps {
             for load in &step.loads {
-                load.run(simd, weights, values, cells);
+                load.run(simd, tables, blend, values, cells);
             }
             let largest = match step.values {
                 2 => step.sum_two(simd, cells),
@@ -214,8 +215,22 @@ impl Block {
 
 impl Load {
     #[inline(always)]
-    fn run<S: Simd>(&self, simd: S, weights: &Weights<'_>, values: &[Values], cells: &mut [Cell]) {
-        let (table, base) = weights.tables(self.factor);
+    fn run<S: Simd>(
+        &self,
+        simd: S,
+        tables: &Tables<'_>,
+        blend: Blend,
+        values: &[Values],
+        cells: &mut [Cell],
+    ) {
+        let is_goal = self.factor < tables.goal.factors.len();
+        let gain = if is_goal { blend.goal } else { blend.base };
+        let table = &tables.logs[self.factor][..];
+        // The first factors are each one variable's own, and an independent base is added with them.
+        let base = tables
+            .independent
+            .get(self.factor)
+            .map_or(&[][..], Vec::as_slice);
         let starts = places_of_lanes(simd, &self.outside, values);
         let is_off = u32x8::load_array(simd, starts).simd_eq(u32x8::splat(simd, 0));
         for (cell, &place) in cells[self.input..].iter_mut().zip(&self.inside) {
@@ -230,9 +245,9 @@ impl Load {
                 }
                 logs = f32x8::load_array(simd, gathered);
             }
-            let mut sum = weights.temper(simd, logs);
+            let mut sum = gain.apply(simd, logs);
             if let Some(&base) = base.get(place as usize) {
-                sum += weights.temper_base(base);
+                sum += blend.base.apply(simd, f32x8::splat(simd, base));
             }
             if !self.is_first {
                 sum += f32x8::load_array_ref(simd, cell);

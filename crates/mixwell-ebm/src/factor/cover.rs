@@ -9,7 +9,7 @@ use super::interactions::{Interactions, Rule};
 use super::{FactorGraph, Gibbs};
 
 /// The different sweeps that a kernel takes in turn, so that no two variables stay apart for ever.
-const MOST_SWEEPS: usize = 32;
+const MOST_SWEEPS: usize = 16;
 /// Choosing a block costs a pass over the graph. These passes stop at about this many edges.
 const EDGES_SEARCHED: usize = 1 << 21;
 /// No more sweeps are made once they hold this many terms, which bounds their memory.

@@ -52,7 +52,7 @@ impl<'a> Elimination<'a> {
             let problem = format!("{entries} is not between 1 and {}", Self::MAX_TABLE);
             return Err(Error::invalid("table size", problem));
         }
-        let order = order::search(graph, entries).ok_or_else(|| {
+        let order = order::search(graph, entries, order::THOROUGH).ok_or_else(|| {
             let problem = format!("every order tried needs a table of over {entries} entries");
             Error::invalid("model to eliminate", problem)
         })?;

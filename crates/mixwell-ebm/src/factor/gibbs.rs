@@ -5,8 +5,11 @@ use mixwell_core::{Error, Kernel, Lanes, Result, Streams};
 use serde::{Deserialize, Serialize};
 
 use super::block::{Block, Cell};
+use super::cover::Sweep;
+use super::prepared::Tables;
+use super::single::Blend;
 use super::state::GROUP;
-use super::{FactorBridge, FactorGraph, FactorPath, FactorState};
+use super::{FactorBridge, FactorPath, FactorState};
 
 /// A sweep that redraws every free variable of a [`FactorPath`] or [`FactorBridge`] at least once.
 ///
@@ -76,31 +79,33 @@ impl Gibbs {
         }
     }
 
-    /// Roughly the nanoseconds that a sweep of `graph` takes for each lane of a full block. It comes
-    /// from a formula, so choices that rest on it reproduce.
-    pub fn cost(&self, graph: &FactorGraph) -> f64 {
-        let sweeps = graph.sweeps(self.width.min(Self::MAX_WIDTH), self.may_be_whole);
+    /// Roughly the nanoseconds that a sweep along `bridge` takes for each lane of a full block. It
+    /// comes from a formula, so choices that rest on it reproduce.
+    pub fn cost(&self, bridge: &FactorBridge<'_>) -> f64 {
+        let sweeps = self.sweeps(&bridge.tables);
         let blocks: f64 = sweeps.iter().flatten().map(Block::cost).sum();
-        20.0 + blocks / sweeps.len() as f64 + 1.2 * graph.factors.len() as f64
+        20.0 + blocks / sweeps.len() as f64 + bridge.tables.cost()
     }
-}
 
-impl Kernel<FactorPath<'_>> for Gibbs {
-    type Info = ();
+    fn sweeps<'t>(&self, tables: &'t Tables<'_>) -> &'t [Sweep] {
+        // A saved kernel may hold any width.
+        let width = self.width.min(Self::MAX_WIDTH);
+        tables.structure().sweeps(width, self.may_be_whole)
+    }
 
-    fn step(
+    fn sweep(
         &mut self,
-        path: &FactorPath<'_>,
+        tables: &Tables<'_>,
+        blend: Blend,
         state: &mut FactorState,
         rng: &mut Streams,
     ) -> Result<()> {
-        let graph = path.graph;
+        let graph = tables.goal;
         if rng.lane_count() != state.lanes() || state.variables() != graph.variables() {
             let problem = "it must have the graph's variables, and a lane for each stream";
             return Err(Error::invalid("state", problem));
         }
-        let weights = path.weights()?;
-        let sweeps = graph.sweeps(self.width.min(Self::MAX_WIDTH), self.may_be_whole);
+        let sweeps = self.sweeps(tables);
         let sweep = &sweeps[(state.sweeps % sweeps.len() as u64) as usize];
         let Scratch {
             cells,
@@ -121,13 +126,26 @@ impl Kernel<FactorPath<'_>> for Gibbs {
             let mut unused = uniforms.each_ref().map(Vec::as_slice);
             let unused = &mut unused[..streams.len()];
             dispatch!(simd::level(), simd => for block in sweep {
-                block.draw(simd, &weights, unused, values, (cells, terms));
+                block.draw(simd, (tables, blend), unused, values, (cells, terms));
                 unused.iter_mut().for_each(|unused| *unused = &unused[block.len()..]);
             });
         }
         state.sweeps += 1;
-        path.rescore(state);
+        tables.rescore(state);
         Ok(())
+    }
+}
+
+impl Kernel<FactorPath<'_>> for Gibbs {
+    type Info = ();
+
+    fn step(
+        &mut self,
+        path: &FactorPath<'_>,
+        state: &mut FactorState,
+        rng: &mut Streams,
+    ) -> Result<()> {
+        self.sweep(&path.tables, path.blend()?, state, rng)
     }
 }
 
@@ -140,6 +158,6 @@ impl Kernel<FactorBridge<'_>> for Gibbs {
         state: &mut FactorState,
         rng: &mut Streams,
     ) -> Result<()> {
-        self.step(&bridge.0, state, rng)
+        self.sweep(&bridge.tables, bridge.blend()?, state, rng)
     }
 }

@@ -95,20 +95,29 @@ impl FactorGraph {
             constant,
             fixed,
         } = reduce(&cardinalities, factors)?;
+        Some(Self::indexed(cardinalities, factors, constant, fixed))
+    }
+
+    fn indexed(
+        cardinalities: Vec<usize>,
+        factors: Vec<Factor>,
+        constant: f64,
+        fixed: Vec<Option<usize>>,
+    ) -> Self {
         let mut factors_of = vec![Vec::new(); cardinalities.len()];
         for (index, factor) in factors.iter().enumerate().skip(cardinalities.len()) {
             for &variable in &factor.scope {
                 factors_of[variable].push(index);
             }
         }
-        Some(Self {
+        Self {
             cardinalities,
             factors,
             constant,
             fixed,
             factors_of,
             covers: Covers::default(),
-        })
+        }
     }
 
     /// The model in which only assignments that agree with these `(variable, value)` pairs keep
@@ -147,7 +156,9 @@ impl FactorGraph {
 
     /// Whether some factor forbids a combination of values, which can trap a single-site sampler.
     pub fn has_constraints(&self) -> bool {
-        self.joint_factors().iter().any(Factor::has_zeros)
+        self.factors[self.variables()..]
+            .iter()
+            .any(Factor::has_zeros)
     }
 
     /// The log of the product of the factors at `assignment`, which is minus its energy.
@@ -177,9 +188,20 @@ impl FactorGraph {
         }
     }
 
-    /// The factors of two or more variables.
-    pub(super) fn joint_factors(&self) -> &[Factor] {
-        &self.factors[self.variables()..]
+    /// The largest ratio between two positive values of one factor, as a logarithm.
+    pub(super) fn widest_range(&self) -> f64 {
+        let logs = self.factors.iter().flat_map(|factor| &factor.log_values);
+        -logs
+            .filter(|log| log.is_finite())
+            .fold(0.0, |least, log| log.min(least))
+    }
+
+    /// A graph with the scopes of its factors followed by those of `others`, and no tables: enough
+    /// to choose blocks.
+    pub(super) fn joined_with(&self, others: &[Factor]) -> Self {
+        let outline = |factor: &Factor| Factor::from_logs(factor.scope(), []);
+        let factors = self.factors.iter().chain(others).map(outline).collect();
+        Self::indexed(self.cardinalities.clone(), factors, 0.0, self.fixed.clone())
     }
 
     pub(super) fn check_assignment(&self, assignment: &[usize]) -> Result<()> {

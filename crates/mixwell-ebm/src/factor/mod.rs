@@ -16,6 +16,7 @@
 //! ```
 
 mod block;
+mod bridge;
 mod buckets;
 mod cover;
 mod exact;
@@ -23,19 +24,22 @@ mod gibbs;
 mod graph;
 mod interactions;
 mod mean_field;
+mod mini_bucket;
 mod offers;
 mod order;
 mod path;
+mod prepared;
 mod product;
 mod reduce;
 mod single;
 mod state;
 mod table;
 
+pub use bridge::FactorBridge;
 pub use exact::Elimination;
 pub use gibbs::Gibbs;
 pub use graph::FactorGraph;
 pub use mean_field::MeanField;
-pub use path::{FactorBridge, FactorPath};
+pub use path::FactorPath;
 pub use state::FactorState;
 pub use table::Factor;

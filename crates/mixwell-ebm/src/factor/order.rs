@@ -15,16 +15,17 @@ const RULES: [(Rule, f64); 4] = [
 const MOST_ROUNDS: usize = 400;
 /// A round takes about as long as summing this many terms for each variable and edge.
 const TERMS_PER_EDGE: f64 = 10_000.0;
-/// With no order found, the search ends after about as long as summing this many terms would take.
-const PATIENCE: f64 = 2e9;
+/// Searches that end after about as long as summing this many terms would take.
+pub(super) const THOROUGH: f64 = 2e9;
+pub(super) const BRIEF: f64 = 1e8;
 
 /// The order of the free variables with the fewest terms, among those tried whose tables have at
 /// most `limit` entries.
 ///
 /// Greedy orders start in many places, and on a lattice their fronts meet in a large table. So it
 /// also tries orders with one front: the variables' own, and breadth first from a far corner. It
-/// goes on while that costs less than the elimination would, and depends on the graph alone.
-pub(super) fn search(graph: &FactorGraph, limit: usize) -> Option<Order> {
+/// goes on while that costs less than the elimination would, up to its `patience`, and depends on the graph alone.
+pub(super) fn search(graph: &FactorGraph, limit: usize, patience: f64) -> Option<Order> {
     let interactions = Interactions::new(graph);
     let free: Vec<usize> = graph.free_variables().collect();
     let follow = |variables: &[usize]| interactions.clone().follow(variables, limit);
@@ -32,8 +33,8 @@ pub(super) fn search(graph: &FactorGraph, limit: usize) -> Option<Order> {
     let round_cost = interactions.size() as f64 * TERMS_PER_EDGE;
     let mut best = follow(&free);
     for round in 0..MOST_ROUNDS {
-        let worth = best.as_ref().map_or(PATIENCE, |order| order.terms);
-        if round > 0 && round as f64 * round_cost > worth.min(PATIENCE) {
+        let worth = best.as_ref().map_or(patience, |order| order.terms);
+        if round > 0 && round as f64 * round_cost > worth.min(patience) {
             break;
         }
         let rule = RULES[round % RULES.len()];

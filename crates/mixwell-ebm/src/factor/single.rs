@@ -2,49 +2,59 @@
 
 use fearless_simd::{f32x8, prelude::*};
 use mixwell_core::simd::{exp_f32, polynomial};
+use mixwell_core::{Error, Result};
 
 /// Stands for the infinite energy of a zero, so that a chain outside the support still has a
 /// distribution to draw from. As a power of two it adds up without rounding.
-pub(super) const FORBIDDEN: f32 = (1u128 << 100) as f32;
+const FORBIDDEN: f32 = (1u128 << 100) as f32;
 /// Tempered log values stop here, so that no sum of them rivals [`FORBIDDEN`].
 const COLDEST: f32 = (1u128 << 76) as f32;
 /// A value this far below the best is never drawn: no uniform draw is as small as its exponential.
 const NEGLIGIBLE: f32 = -40.0;
 
-/// The factors of a path at one temperature.
-pub(super) struct Weights<'a> {
-    /// Each factor's log values.
-    pub(super) tables: &'a [Vec<f32>],
-    /// For each variable, the base's log probabilities.
-    pub(super) base: &'a [Vec<f32>],
-    pub(super) beta: f32,
-    /// The energy of a zero.
-    pub(super) penalty: f32,
+/// How a path weighs its tables at one temperature.
+#[derive(Clone, Copy)]
+pub(super) struct Blend {
+    pub(super) goal: Gain,
+    pub(super) base: Gain,
 }
 
-impl Weights<'_> {
-    /// A factor's log values, and those of the base if it is one variable's own.
-    #[inline(always)]
-    pub(super) fn tables(&self, factor: usize) -> (&[f32], &[f32]) {
-        let base = self.base.get(factor).map_or(&[][..], Vec::as_slice);
-        (&self.tables[factor], base)
+/// What turns a table's log values into its part of the log density.
+#[derive(Clone, Copy)]
+pub(super) struct Gain {
+    exponent: f32,
+    /// The energy of a zero.
+    penalty: f32,
+}
+
+impl Blend {
+    /// The goal to the power `beta`, with this energy for its zeros, and the base to the rest.
+    pub(super) fn new(beta: f64, penalty: f64) -> Self {
+        let gain = |exponent: f64, penalty: f64| Gain {
+            exponent: (exponent as f32).min(f32::MAX),
+            penalty: (penalty as f32).min(FORBIDDEN),
+        };
+        Self {
+            goal: gain(beta, penalty),
+            base: gain(1.0 - beta, f64::INFINITY),
+        }
     }
 
-    /// What a factor's log values contribute.
+    pub(super) fn check(beta: f64, most: f64) -> Result<()> {
+        if (0.0..=most).contains(&beta) {
+            return Ok(());
+        }
+        let problem = format!("{beta} is not on the path");
+        Err(Error::invalid("inverse temperature", problem))
+    }
+}
+
+impl Gain {
     #[inline(always)]
-    pub(super) fn temper<S: Simd>(&self, simd: S, logs: f32x8<S>) -> f32x8<S> {
-        let tempered = (logs * self.beta).max(f32x8::splat(simd, -COLDEST));
+    pub(super) fn apply<S: Simd>(self, simd: S, logs: f32x8<S>) -> f32x8<S> {
+        let tempered = (logs * self.exponent).max(f32x8::splat(simd, -COLDEST));
         let is_zero = logs.simd_eq(f32x8::splat(simd, f32::NEG_INFINITY));
         is_zero.select(f32x8::splat(simd, -self.penalty), tempered)
-    }
-
-    /// What the base's log probability contributes. A value that it rules out stays so.
-    #[inline(always)]
-    pub(super) fn temper_base(&self, log: f32) -> f32 {
-        match log {
-            f32::NEG_INFINITY => -FORBIDDEN,
-            _ => (1.0 - self.beta) * log,
-        }
     }
 }
 

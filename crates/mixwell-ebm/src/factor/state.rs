@@ -65,7 +65,14 @@ impl FactorState {
         })
     }
 
-    pub(super) fn lane_mut(&mut self, lane: usize) -> impl Iterator<Item = &mut u32> {
+    /// Overwrites a lane's values, and leaves its score stale.
+    pub(super) fn set_lane(&mut self, lane: usize, assignment: &[usize]) {
+        for (own, &value) in self.lane_mut(lane).zip(assignment) {
+            *own = value as u32;
+        }
+    }
+
+    fn lane_mut(&mut self, lane: usize) -> impl Iterator<Item = &mut u32> {
         let count = self.variables();
         let group = &mut self.values[lane / GROUP * count..][..count];
         group.iter_mut().map(move |each| &mut each[lane % GROUP])

@@ -38,10 +38,15 @@ impl Factor {
         self.log_values.contains(&f64::NEG_INFINITY)
     }
 
-    /// The log value where each variable has `value(variable)`.
-    pub(super) fn at(&self, cardinalities: &[usize], value: impl Fn(usize) -> usize) -> f64 {
+    /// The place of the entry where each variable has `value(variable)`.
+    pub(super) fn place(&self, cardinalities: &[usize], value: impl Fn(usize) -> usize) -> usize {
         let place = |place, &variable: &usize| place * cardinalities[variable] + value(variable);
-        self.log_values[self.scope.iter().fold(0, place)]
+        self.scope.iter().fold(0, place)
+    }
+
+    /// The log value at that place.
+    pub(super) fn at(&self, cardinalities: &[usize], value: impl Fn(usize) -> usize) -> f64 {
+        self.log_values[self.place(cardinalities, value)]
     }
 
     /// The same function of `scope`, with each other variable held at `value(variable)`.
