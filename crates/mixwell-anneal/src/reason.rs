@@ -83,6 +83,42 @@ pub enum Reason {
         /// The base's name.
         base: String,
     },
+    /// There are too few replicates for their spread to give an error.
+    #[error("{count} replicates are too few to give an error; {needed} are needed")]
+    FewReplicates {
+        /// How many there are.
+        count: usize,
+        /// How many would do.
+        needed: usize,
+    },
+    /// Independent populations or ladders gave very different answers.
+    #[error("the {count} replicates disagree: they are worth only {ess:.1} equal ones")]
+    ReplicatesDisagree {
+        /// The effective sample size of their estimates of Z.
+        ess: f64,
+        /// How many there are.
+        count: usize,
+    },
+    /// Too few states went from the base to the goal and back for the modes to have been weighed.
+    #[error("the ladders made {round_trips} round trips, and {needed} are needed")]
+    FewRoundTrips {
+        /// How many were made.
+        round_trips: u64,
+        /// How many would do.
+        needed: u64,
+    },
+    /// The forward and reverse weights have too little in common.
+    #[error("the forward and reverse weights overlap in only {runs:.1} runs")]
+    PoorOverlap {
+        /// How many runs could have come from the other direction.
+        runs: f64,
+    },
+    /// Annealing back from the goal showed mass that annealing towards it missed.
+    #[error("a reverse pass gave {log_z:.2}, which is clearly higher")]
+    ReverseIsHigher {
+        /// The reverse estimate.
+        log_z: f64,
+    },
     /// The observer stopped the work. It is a warning if the runs that finished give an estimate.
     #[error("stopped early, with {finished} runs finished")]
     Stopped {

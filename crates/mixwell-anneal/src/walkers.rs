@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use mixwell_core::{Block, Chains, Error, Kernel, Lanes, Result, Seed, Streams, Tempered, Tracker};
+use mixwell_core::{Error, Kernel, Lanes, Result, Seed, Streams, Tempered, Tracker, block_ranges};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -36,23 +36,60 @@ impl<S: Lanes + Send> Walkers<S> {
             1,
             MAX_WALKERS,
         )?;
-        let chains = Chains::in_blocks(indices, max_lanes, (), seed, |first, rng| {
-            let state = draw(first..first + rng.lane_count() as u64, rng)?;
-            match state.lanes() == rng.lane_count() {
-                true => Ok(state),
-                false => Err(Error::invalid(
-                    "starting state",
-                    "it must have one lane for each stream",
-                )),
-            }
-        })?;
-        let adopt = |block: Block<S, ()>| Self {
-            first: block.first_chain,
-            steps: 0,
-            state: block.state,
-            streams: block.streams,
+        let ranges: Vec<_> = block_ranges(indices, max_lanes).collect();
+        let seed = seed.child("chain");
+        let blocks = ranges
+            .into_par_iter()
+            .map(|lanes| Self::start(lanes, seed, &draw));
+        // Collected first, so that the error given is that of the earliest block.
+        blocks.collect::<Vec<_>>().into_iter().collect()
+    }
+
+    /// As [`spawn`](Self::spawn) for `0..count`, in as few blocks as can be, for one thread to move.
+    pub(crate) fn pack(
+        count: u64,
+        max_lanes: usize,
+        seed: Seed,
+        draw: impl Fn(Range<u64>, &mut Streams) -> Result<S>,
+    ) -> Result<Vec<Self>> {
+        let (seed, width) = (seed.child("chain"), max_lanes.max(1));
+        let block = |first: u64| {
+            Self::start(
+                first..count.min(first.saturating_add(width as u64)),
+                seed,
+                &draw,
+            )
         };
-        Ok(chains.into_blocks().into_iter().map(adopt).collect())
+        (0..count).step_by(width).map(block).collect()
+    }
+
+    fn start(
+        lanes: Range<u64>,
+        seed: Seed,
+        draw: impl Fn(Range<u64>, &mut Streams) -> Result<S>,
+    ) -> Result<Self> {
+        let (first, mut streams) = (lanes.start, seed.streams(lanes.clone())?);
+        let state = draw(lanes, &mut streams).map_err(|cause| cause.in_chain(first, 0))?;
+        match state.lanes() == streams.lane_count() {
+            true => Ok(Self {
+                first,
+                steps: 0,
+                state,
+                streams,
+            }),
+            false => Err(Error::invalid(
+                "starting state",
+                "it must have one lane for each stream",
+            )),
+        }
+    }
+}
+
+impl<S: Send> Crew for Walkers<S> {
+    type State = S;
+
+    fn walkers(&self) -> &Self {
+        self
     }
 }
 
@@ -64,6 +101,20 @@ impl<S> Walkers<S> {
     /// Says where `cause` happened.
     pub(crate) fn blame(&self, cause: Error) -> Error {
         cause.in_chain(self.first, self.steps)
+    }
+
+    /// Makes `moves` steps at the temperature of `path`.
+    pub(crate) fn explore<T, K>(&mut self, path: &T, kernel: &mut K, moves: u64) -> Result<()>
+    where
+        T: Tempered<State = S>,
+        K: Kernel<T>,
+    {
+        for _ in 0..moves {
+            let outcome = kernel.step(path, &mut self.state, &mut self.streams);
+            outcome.map_err(|cause| self.blame(cause))?;
+            self.steps += 1;
+        }
+        Ok(())
     }
 
     /// One annealing step: weigh the walkers for the change to `beta`, then move them there.

@@ -1,7 +1,8 @@
 //! What a pass of annealing leaves: weights, and the states that they belong to.
 
-use mixwell_core::{Estimate, Result};
-use mixwell_diagnostics::weights;
+use mixwell_core::{Estimate, Lanes, Result};
+use mixwell_diagnostics::{student_t_95, weights};
+use mixwell_samplers::importance::Weighted;
 use serde::{Deserialize, Serialize};
 
 use crate::Reason;
@@ -78,4 +79,62 @@ impl<S> AisResult<S> {
             states,
         })
     }
+}
+
+impl<S: Lanes> AisResult<S> {
+    /// The mean at the last temperature of `function(state, lane)`, as `sum w f / sum w`. It is not
+    /// called where the weight is zero. The verdict is that on the weights.
+    pub fn expectation(&self, function: impl Fn(&S, usize) -> f64) -> Result<Estimate<Reason>> {
+        let log_weights = &self.log_weights.values;
+        weighted_mean(
+            lane_values(&self.states, log_weights, function),
+            log_weights,
+            &self.log_z,
+        )
+    }
+}
+
+/// `function` at each lane of `states`, or zero where the weight is.
+pub(crate) fn lane_values<S: Lanes>(
+    states: &[S],
+    log_weights: &[f64],
+    function: impl Fn(&S, usize) -> f64,
+) -> Vec<f64> {
+    let lanes = states
+        .iter()
+        .flat_map(|state| (0..state.lanes()).map(move |lane| (state, lane)));
+    let value = |((state, lane), weight): (_, &f64)| {
+        if weight.is_finite() {
+            function(state, lane)
+        } else {
+            0.0
+        }
+    };
+    lanes.zip(log_weights).map(value).collect()
+}
+
+/// The weighted mean of independent `values`, with the verdict of the `log_z` that has these weights.
+pub(crate) fn weighted_mean(
+    values: Vec<f64>,
+    log_weights: &[f64],
+    log_z: &Estimate<Reason>,
+) -> Result<Estimate<Reason>> {
+    let estimates = Weighted::new(values, log_weights.to_vec())?.estimate(|value| *value)?;
+    let Estimate {
+        value,
+        std_error,
+        interval,
+        ..
+    } = estimates.expectation;
+    // A few heavy weights leave few degrees of freedom for the error, however many there are in all.
+    let reach = student_t_95(estimates.ess - 1.0) * std_error;
+    Ok(Estimate {
+        value,
+        std_error,
+        interval: [
+            interval[0].min(value - reach),
+            interval[1].max(value + reach),
+        ],
+        verdict: log_z.verdict.clone(),
+    })
 }

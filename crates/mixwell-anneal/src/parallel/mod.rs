@@ -1,19 +1,21 @@
 //! Non-reversible parallel tempering.
 
+mod job;
 mod ladder;
 mod rungs;
 mod tally;
 
-use mixwell_core::{Bridge, Error, Kernel, Model, Result, Streams, Tempered, Warmup};
+use mixwell_core::{Bridge, Error, Kernel, Lanes, Model, Result, Streams, Tempered, Warmup};
 use serde::{Deserialize, Serialize};
 
+pub use job::{LadderResult, Ladders, thermodynamic_integration};
 pub use rungs::Rungs;
 
 use crate::Schedule;
 use crate::walkers::check_count;
 
 /// The most rungs of a ladder.
-const MAX_RUNGS: usize = 4096;
+pub(crate) const MAX_RUNGS: usize = 4096;
 
 /// A copy of a path at each temperature of a ladder: the model that [`ParallelTempering`] moves.
 #[derive(Clone, Debug)]
@@ -141,10 +143,7 @@ impl<K> ParallelTempering<K> {
     }
 
     /// A state for this ladder, with each rung made by `start`.
-    pub fn start<S: mixwell_core::Lanes>(
-        &self,
-        mut start: impl FnMut() -> Result<S>,
-    ) -> Result<Rungs<S>> {
+    pub fn start<S: Lanes>(&self, mut start: impl FnMut() -> Result<S>) -> Result<Rungs<S>> {
         Rungs::new(self.betas.iter().map(|_| start()).collect::<Result<_>>()?)
     }
 

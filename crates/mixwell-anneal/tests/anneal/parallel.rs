@@ -1,13 +1,14 @@
 use mixwell_anneal::core::logspace::log_add_exp;
 use mixwell_anneal::path::powers;
 use mixwell_anneal::{
-    Bridge, Chains, Kernel, ParallelTempering, Replicated, Rungs, Schedule, Seed, Silent, State,
-    Streams, from_fn,
+    Bridge, Chains, Kernel, Ladders, ParallelTempering, Reason, Replicated, Rungs, Schedule, Seed,
+    Silent, State, Streams, from_fn, thermodynamic_integration,
 };
 use mixwell_samplers::MetropolisHastings;
 
 use crate::support::{
-    BROKEN, HEAT_BATH, HeatBath, MAGNET, Magnet, Spins, errors_off, magnetisation, on_threads,
+    BROKEN, HEAT_BATH, HeatBath, MAGNET, Magnet, Spins, assert_right, errors_off, json,
+    magnetisation, miss, on_threads, with_restarts,
 };
 
 #[test]
@@ -125,5 +126,71 @@ fn ladders_that_do_not_fit_are_refused() {
         kernel
             .step(&Replicated::new(MAGNET), &mut rungs, rng)
             .is_err()
+    );
+}
+
+#[test]
+fn ladders_grow_until_states_travel_and_are_the_same_however_they_are_run() {
+    let job = |magnet: &Magnet| {
+        let mut job = Ladders::new(magnet, Schedule::linear(2).unwrap(), 16, 1).unwrap();
+        for _ in 0..3 {
+            job.run(magnet, &HEAT_BATH, 40, &Silent).unwrap();
+            job.start_tuned_round(magnet).unwrap();
+        }
+        job
+    };
+    let unbroken = |threads, max_lanes| {
+        let magnet = Magnet {
+            max_lanes,
+            ..MAGNET
+        };
+        let mut job = on_threads(threads, || job(&magnet));
+        on_threads(threads, || job.run(&magnet, &HEAT_BATH, 1000, &Silent)).unwrap();
+        job.result().unwrap()
+    };
+    let result = unbroken(1, 1);
+    assert_right(&result.log_z, MAGNET.log_z(), 0.05);
+    assert!(
+        result.rejection_rates.len() > 2 && result.round_trips > 100,
+        "{result:?}"
+    );
+    assert_eq!(result, unbroken(3, 16));
+    let broken = with_restarts(job(&MAGNET), 1, |job, observer| {
+        job.run(&MAGNET, &HEAT_BATH, 1000, observer)
+    });
+    assert_eq!(json(&broken.result().unwrap()), json(&result));
+}
+
+#[test]
+fn ladders_without_round_trips_are_unreliable() {
+    let mut job = Ladders::new(&MAGNET, Schedule::linear(30).unwrap(), 16, 1).unwrap();
+    job.run(&MAGNET, &HEAT_BATH, 50, &Silent).unwrap();
+    let failures = job.result().unwrap().log_z.verdict.failures;
+    assert!(
+        failures
+            .iter()
+            .any(|reason| matches!(reason, Reason::FewRoundTrips { round_trips: 0, .. }))
+    );
+}
+
+#[test]
+fn thermodynamic_integration_is_right_and_owns_up_to_a_coarse_ladder() {
+    let integrate = |kernel, gaps| {
+        thermodynamic_integration(
+            &MAGNET,
+            &kernel,
+            Schedule::linear(gaps).unwrap(),
+            800,
+            1,
+            &Silent,
+        )
+        .unwrap()
+    };
+    assert_right(&integrate(HEAT_BATH, 12), MAGNET.log_z(), 0.03);
+    assert!(miss(&integrate(BROKEN, 12), MAGNET.log_z()) > 5.0);
+    let coarse = integrate(HEAT_BATH, 2);
+    assert!(
+        coarse.std_error > 0.1 && (coarse.covers(MAGNET.log_z()) || !coarse.is_reliable()),
+        "{coarse}"
     );
 }

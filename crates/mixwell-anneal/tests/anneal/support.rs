@@ -6,7 +6,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use mixwell_anneal::core::logspace::{log_sum_exp, sigmoid};
 use mixwell_anneal::core::{Model, Progress};
-use mixwell_anneal::{Bridge, Error, Kernel, Lanes, Observer, Result, Streams, Tempered};
+use mixwell_anneal::{
+    Bridge, Error, Estimate, Kernel, Lanes, Observer, Reason, Result, Streams, Tempered,
+};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -125,7 +127,7 @@ impl Bridge for Magnet {
     }
 }
 
-/// Heat-bath updates of eight random spins. It is right only with a `chill` of 1.
+/// Heat-bath updates of 24 random spins. It is right only with a `chill` of 1.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct HeatBath {
     pub(crate) chill: f64,
@@ -139,7 +141,7 @@ impl Kernel<Magnet> for HeatBath {
 
     fn step(&mut self, magnet: &Magnet, state: &mut Spins, rng: &mut Streams) -> Result<()> {
         for (word, rng) in state.0.iter_mut().zip(rng.lanes()) {
-            for _ in 0..8 {
+            for _ in 0..24 {
                 let flipped = *word ^ 1 << rng.below(SPINS as usize);
                 let gain = magnet.log_density(flipped) - magnet.log_density(*word);
                 if rng.chance(sigmoid(self.chill * magnet.beta * gain)) {
@@ -149,6 +151,24 @@ impl Kernel<Magnet> for HeatBath {
         }
         Ok(())
     }
+}
+
+/// How many of its standard errors `estimate` is from `truth`.
+pub(crate) fn miss(estimate: &Estimate<Reason>, truth: f64) -> f64 {
+    (estimate.value - truth).abs() / estimate.std_error
+}
+
+/// Asserts that `estimate` is reliable, has an error under `precision`, and is within three of them.
+#[track_caller]
+pub(crate) fn assert_right(estimate: &Estimate<Reason>, truth: f64, precision: f64) {
+    let is_right =
+        estimate.is_reliable() && estimate.std_error < precision && miss(estimate, truth) < 3.0;
+    assert!(is_right, "{estimate}, where the truth is {truth}");
+}
+
+/// The normal log density with this mean and standard deviation in every coordinate, unnormalised.
+pub(crate) fn bell(x: &[f64], mean: f64, std_dev: f64) -> f64 {
+    -0.5 * x.iter().map(|x| (x - mean) * (x - mean)).sum::<f64>() / (std_dev * std_dev)
 }
 
 /// How many standard errors the mean of independent `values` is from `truth`.
