@@ -89,9 +89,19 @@ impl Pass {
     fn new(steps: usize, is_pilot: bool, weights: LogWeights) -> Result<Self> {
         let summary = weights::summarize(&weights.values)?;
         let (mut log_mean, ess, runs) = (summary.log_mean, summary.ess_raw, summary.count as f64);
+        // The runs that reach a rare, heavy mode form a plateau, and a tail fitted across its edge has a
+        // huge k. In a tail that is truly heavy, the largest weight makes much of the sum of squares.
+        let largest = weights.values.iter().copied().fold(f64::MIN, f64::max);
+        let largest_share = (largest - log_mean.value).exp() / runs;
+        let has_plateau = ess >= Self::AMPLE_ESS && largest_share.powi(2) * ess < 0.05;
         // Pareto k from a few hundred weights has a standard deviation of about 0.2. When the weights
         // are worth most of their number, a k short of 1 is that noise.
         let is_noise = |reason: &WeightReason| match reason {
+            WeightReason::HeavyTail { .. } | WeightReason::SlowConvergence { .. }
+                if has_plateau =>
+            {
+                true
+            }
             WeightReason::HeavyTail { pareto_k, .. } => {
                 ess > 0.6 * runs && *pareto_k < 1.0 || ess > 0.9 * runs
             }

@@ -171,7 +171,11 @@ impl Budget {
     /// The steps and runs of a new pass that follows `earlier` and may use `sweeps` in all.
     fn fresh_size(&self, earlier: &Pass, has_stalled: bool, sweeps: f64) -> (usize, u64) {
         if has_stalled && 2.0 * (earlier.steps as u64 * FULL_RUNS) as f64 <= sweeps {
-            return (2 * earlier.steps, FULL_RUNS);
+            let cheap_runs = (0.03 * sweeps) as u64 / earlier.steps as u64;
+            return (
+                2 * earlier.steps,
+                cheap_runs.clamp(FULL_RUNS, 4 * FULL_RUNS),
+            );
         }
         // The spread of a poor pass overstates what is needed, so later passes get a say.
         let steps = steps_needed(earlier)

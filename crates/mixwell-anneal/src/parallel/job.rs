@@ -10,8 +10,6 @@ use crate::replicates::pool;
 use crate::walkers::{self, MAX_WALKERS, Walkers, check_count};
 use crate::{LogWeights, Reason, Schedule};
 
-/// The rate of refused swaps at which round trips cost least.
-const BEST_REJECTION: f64 = 0.5;
 /// Fewer round trips than this, over all ladders, cannot have weighed the modes.
 const MIN_ROUND_TRIPS: u64 = 30;
 const MAX_SCANS: u64 = 1 << 40;
@@ -186,15 +184,14 @@ impl<S: Lanes + Send> Ladders<S> {
     }
 
     /// Starts a round with the rungs moved so that all swaps are refused equally often, and with more
-    /// of them if well over half were refused.
+    /// of them if over two in five were refused.
     pub fn start_tuned_round<B: Bridge<State = S>>(&mut self, bridge: &B) -> Result<()> {
         let rejections = self.rejection_rates();
         let ladders: usize = self.blocks.iter().map(Walkers::lanes).sum();
         let most = MAX_RUNGS.min(MAX_WALKERS as usize / ladders) - 1;
-        let gaps = match (rejections.iter().sum::<f64>() / BEST_REJECTION) as usize {
-            best if 5 * best > 6 * rejections.len() => best.min(most),
-            _ => rejections.len(),
-        };
+        let gaps = ladder::gaps_needed(&rejections)
+            .min(most)
+            .max(rejections.len());
         let old = self.ladder.betas();
         let betas = ladder::level(old, &rejections, gaps);
         for block in self.blocks.iter_mut().filter(|_| gaps != rejections.len()) {

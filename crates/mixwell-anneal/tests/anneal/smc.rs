@@ -29,7 +29,7 @@ fn lanes_give_log_z_and_expectations_and_a_broken_kernel_does_not() {
 #[test]
 fn the_intervals_of_small_populations_cover() {
     let (settings, truth) = (
-        SmcSettings::new().particles(16).replicates(10).moves(6),
+        SmcSettings::new().particles(48).replicates(10).moves(6),
         MAGNET.log_z(),
     );
     let estimate = |seed| {

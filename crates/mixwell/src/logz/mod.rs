@@ -209,7 +209,14 @@ impl Annealer<'_> {
             observer,
         } = self;
         let (method, report) = match settings.method {
-            //SMC
+            Method::Smc => (
+                Method::Smc,
+                mixwell_anneal::smc_log_z(model, &settings.estimator, seed, observer)?,
+            ),
+            Method::Pt => (
+                Method::Pt,
+                mixwell_anneal::pt_log_z(model, &settings.estimator, seed, observer)?,
+            ),
             _ => (
                 Method::Ais,
                 mixwell_anneal::log_z(model, &settings.estimator, seed, observer)?,
