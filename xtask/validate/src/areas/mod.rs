@@ -2,6 +2,8 @@
 
 #[cfg(feature = "diagnostics")]
 mod diagnostics;
+#[cfg(feature = "posteriors")]
+mod posteriors;
 #[cfg(feature = "rbm")]
 mod rbm;
 
@@ -13,6 +15,8 @@ pub(crate) const CHECKS: &[(&str, Check)] = &[
     ("draws", diagnostics::check_draws),
     #[cfg(feature = "diagnostics")]
     ("weights", diagnostics::check_weights),
+    #[cfg(feature = "posteriors")]
+    ("posteriors", posteriors::check),
     #[cfg(feature = "rbm")]
     ("rbm", rbm::check),
 ];
