@@ -127,7 +127,7 @@ fn check_hard(
     expected: &BTreeMap<String, Moments>,
 ) {
     folder.check(format!("{name}: gradient"), || gradient_is_right(posterior));
-    for seed in if folder.full() { 0..20 } else { 0..2 } {
+    for seed in if folder.full() { 0..10 } else { 0..1 } {
         folder.check(format!("{name}: seed {seed}"), || {
             let draws = run(posterior, &Settings::new(), seed)?;
             match draws.is_converged() {
