@@ -14,6 +14,8 @@ const MOST_SWEEPS: usize = 16;
 const EDGES_SEARCHED: usize = 1 << 21;
 /// No more sweeps are made once they hold this many terms, which bounds their memory.
 const TERMS_HELD: usize = 1 << 22;
+/// Whatever the width, a block may be a tree of variables with up to this many values.
+const TREE_VALUES: usize = 256;
 
 /// Blocks that between them hold every free variable.
 pub(super) type Sweep = Vec<Block>;
@@ -38,8 +40,8 @@ impl FactorGraph {
         }
         let interactions = Interactions::new(self);
         let rng = &mut Seed::from(0).child("blocks").stream(0);
-        // Whatever the width, a block may be a tree.
         let sizes = free.iter().map(|&variable| self.cardinalities[variable]);
+        let sizes = sizes.filter(|&size| size <= TREE_VALUES);
         let limit = sizes.fold(1 << width, usize::max);
         let mut searches = (EDGES_SEARCHED / interactions.size()).max(4);
         let (mut sweeps, mut terms) = (Vec::<Sweep>::new(), 0);

@@ -9,7 +9,7 @@ use super::cover::Sweep;
 use super::prepared::Tables;
 use super::single::Blend;
 use super::state::GROUP;
-use super::{FactorBridge, FactorPath, FactorState};
+use super::{FactorBridge, FactorGraph, FactorPath, FactorState};
 
 /// A sweep that redraws every free variable of a [`FactorPath`] or [`FactorBridge`] at least once.
 ///
@@ -52,8 +52,8 @@ impl Gibbs {
     }
 
     /// Blocks whose elimination makes no table above `2^width` entries, or above the values of one
-    /// variable if those are more. Width 1 gives trees. A graph that is narrow enough is one block,
-    /// and its draws are then independent.
+    /// variable, up to 256, if those are more. Width 1 gives trees. A graph that is narrow enough is
+    /// one block, and its draws are then independent.
     pub fn blocked(width: usize) -> Result<Self> {
         if !(1..=Self::MAX_WIDTH).contains(&width) {
             let problem = format!("{width} is not between 1 and {}", Self::MAX_WIDTH);
@@ -79,9 +79,14 @@ impl Gibbs {
         }
     }
 
-    /// Roughly the nanoseconds that a sweep along `bridge` takes for each lane of a full block. It
-    /// comes from a formula, so choices that rest on it reproduce.
-    pub fn cost(&self, bridge: &FactorBridge<'_>) -> f64 {
+    /// Roughly the nanoseconds that a sweep of `graph` takes for each lane of a full block, when the
+    /// base has independent variables. It comes from a formula, so choices that rest on it reproduce.
+    pub fn cost(&self, graph: &FactorGraph) -> f64 {
+        self.cost_along(&FactorBridge::uniform(graph))
+    }
+
+    /// The same along any bridge.
+    pub fn cost_along(&self, bridge: &FactorBridge<'_>) -> f64 {
         let sweeps = self.sweeps(&bridge.tables);
         let blocks: f64 = sweeps.iter().flatten().map(Block::cost).sum();
         20.0 + blocks / sweeps.len() as f64 + bridge.tables.cost()

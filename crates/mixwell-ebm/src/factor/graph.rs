@@ -2,6 +2,7 @@
 
 use mixwell_core::logspace::log_sum_exp;
 use mixwell_core::{Error, Result};
+use serde::Serialize;
 
 use super::Factor;
 use super::cover::Covers;
@@ -13,7 +14,7 @@ use super::table::Layout;
 /// It is held in a simplified form with the same weight for every assignment: values that the zeros
 /// rule out are removed, a variable with one value left is taken out of every table, and factors
 /// with the same scope are multiplied together.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct FactorGraph {
     pub(super) cardinalities: Vec<usize>,
     /// A factor for each variable alone, in order; then the joint ones, whose scopes are sorted.
@@ -24,7 +25,9 @@ pub struct FactorGraph {
     /// The value of each variable that has only one.
     pub(super) fixed: Vec<Option<usize>>,
     /// The joint factors that hold each variable.
+    #[serde(skip)]
     pub(super) factors_of: Vec<Vec<usize>>,
+    #[serde(skip)]
     pub(super) covers: Covers,
 }
 

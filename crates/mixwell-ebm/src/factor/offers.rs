@@ -67,7 +67,7 @@ fn candidate<'a>(name: &str, bridge: FactorBridge<'a>, width: usize, role: Role)
     let kernel = Gibbs::partial(width);
     Candidate {
         name: name.into(),
-        cost: kernel.cost(&bridge),
+        cost: kernel.cost_along(&bridge),
         bridge,
         kernel,
         role,

@@ -1,8 +1,10 @@
 //! One factor, and the arithmetic of places in a table.
 
+use serde::Serialize;
+
 /// A non-negative function of some variables, as a table in which the last variable of the scope
 /// changes fastest. [`FactorGraph::new`](super::FactorGraph::new) checks it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Factor {
     pub(super) scope: Vec<usize>,
     pub(super) log_values: Vec<f64>,
