@@ -2,6 +2,8 @@
 
 #[cfg(feature = "array")]
 mod array;
+#[cfg(feature = "checkpoint")]
+mod checkpoint;
 #[cfg(feature = "draws")]
 mod draws;
 mod error;
@@ -39,6 +41,11 @@ pub use rbm::{
 };
 #[cfg(feature = "table")]
 pub use table::{CsvWriter, Layout, Row, Rows, Separator, Table, TextTable, write_csv};
+#[cfg(feature = "checkpoint")]
+pub use {
+    checkpoint::{Checkpoint, Fingerprint, Shard, read_shards},
+    mixwell_core as core,
+};
 #[cfg(feature = "uai")]
 pub use {
     mixwell_ebm::FactorGraph,
