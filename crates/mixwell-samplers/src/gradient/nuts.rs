@@ -171,6 +171,7 @@ fn any_backward<S: Simd, const N: usize>(dots: [f64x8<S>; N]) -> bool {
 }
 
 /// The total weights `exp(floor - energy error)` of a trajectory and of the half being added to it.
+#[derive(Default)]
 struct Weights {
     floor: f64,
     old: f64,
@@ -202,6 +203,7 @@ struct Tree {
     far_end: Phase,
     /// The whole trajectory, and then the finished parts of its new half, longest first.
     spans: Vec<Span>,
+    weights: Weights,
 }
 
 impl Tree {
@@ -214,6 +216,7 @@ impl Tree {
         Self {
             far_end: Phase::new(dim),
             spans: std::iter::repeat_with(span).take(spans).collect(),
+            weights: Weights::default(),
         }
     }
 
@@ -228,7 +231,7 @@ impl Tree {
     ) -> Result<Length> {
         self.far_end.copy_from(end);
         self.spans[0].start(&end.momentum);
-        let mut weights = Weights {
+        self.weights = Weights {
             floor: 0.0,
             old: 1.0,
             new: 0.0,
@@ -242,16 +245,16 @@ impl Tree {
                 std::mem::swap(&mut whole.first, &mut whole.last);
                 std::mem::swap(end, &mut self.far_end);
             }
-            if !self.extend(simd, flow, end, direction, depth, &mut weights, rng)? {
+            if !self.extend(simd, flow, end, direction, depth, rng)? {
                 return Ok(Length {
                     depth,
                     truncated: false,
                 });
             }
-            if rng.uniform() * weights.old < weights.new {
+            if rng.uniform() * self.weights.old < self.weights.new {
                 flow.elect();
             }
-            weights.old += std::mem::take(&mut weights.new);
+            self.weights.old += std::mem::take(&mut self.weights.new);
             let turned = match depth {
                 0 => self.spans[0].pair(simd, &end.momentum),
                 _ => self.merge_into(simd, 0),
@@ -279,15 +282,14 @@ impl Tree {
         end: &mut Phase,
         direction: f64,
         depth: u32,
-        weights: &mut Weights,
         rng: &mut Stream,
     ) -> Result<bool> {
         for index in 0..1u32 << depth {
             let Some(change) = flow.step(simd, end, direction)? else {
                 return Ok(false);
             };
-            let weight = weights.add(change);
-            if rng.uniform() * weights.new < weight {
+            let weight = self.weights.add(change);
+            if rng.uniform() * self.weights.new < weight {
                 flow.nominate(end, change);
             }
             // The finished parts are the binary digits of `index`: adding a point carries.
