@@ -1,4 +1,4 @@
-"""Random-walk Metropolis, the stretch move and NUTS.
+"""Random-walk Metropolis, the stretch move, Gibbs sweeps and NUTS.
 
 The Rust peers take part when RUST_PEERS names the binary built from `rust/`.
 """
@@ -28,6 +28,7 @@ import blackjax
 import emcee
 import jax
 import jax.numpy as jnp
+import numba
 import numpy as np
 from arviz_stats.base import array_stats
 from numpyro.infer.hmc import hmc
@@ -158,6 +159,64 @@ def gradient_free() -> None:
                 emcee_stretch(job, density, normals(11, walkers * dim).reshape(walkers, dim), 1000)
 
 
+def sweep_normal(x: Floats, sweeps: int, rng: np.random.Generator) -> None:
+    """Two standard normals with correlation 0.6."""
+    a, b = x[0], x[1]
+    for _ in range(sweeps):
+        a = 0.6 * b + 0.8 * rng.standard_normal()
+        b = 0.6 * a + 0.8 * rng.standard_normal()
+    x[0], x[1] = a, b
+
+
+def sweep_gamma_normal(x: Floats, sweeps: int, rng: np.random.Generator) -> None:
+    """The density a^2 exp(-a b^2 - b^2 + 2 b - 4 a) for a > 0."""
+    a, b = x[0], x[1]
+    for _ in range(sweeps):
+        a = rng.standard_gamma(3.0) / (b * b + 4.0)
+        b = 1.0 / (a + 1.0) + rng.standard_normal() / np.sqrt(2.0 * (a + 1.0))
+    x[0], x[1] = a, b
+
+
+def sweep_normal_ring(x: Floats, sweeps: int, rng: np.random.Generator) -> None:
+    """Given the rest, a site is normal around 0.45 times the sum of its two neighbours."""
+    for _ in range(sweeps):
+        for i in range(100):
+            x[i] = 0.45 * (x[(i + 99) % 100] + x[(i + 1) % 100]) + rng.standard_normal()
+
+
+def sweep_potts_ring(x: Any, sweeps: int, rng: np.random.Generator) -> None:
+    """Four colours; the log density is 0.7 times the number of neighbours that agree.
+
+    The conditionals come from the log density's terms, as they would for any finite model.
+    """
+    sums = np.empty(4)
+    for _ in range(sweeps):
+        for i in range(100):
+            left, right, total = x[(i + 99) % 100], x[(i + 1) % 100], 0.0
+            for colour in range(4):
+                total += np.exp(0.7 * ((left == colour) + (right == colour)))
+                sums[colour] = total
+            level = total * rng.random()
+            x[i] = (sums[0] <= level) + (sums[1] <= level) + (sums[2] <= level)
+
+
+def gibbs() -> None:
+    """Systematic sweeps from zero, with NumPy's fastest generator. Draws are not stored."""
+    for name, sweep, state in (
+        ("normal-2", sweep_normal, np.zeros(2)),
+        ("gamma-normal", sweep_gamma_normal, np.zeros(2)),
+        ("normal-ring-100", sweep_normal_ring, np.zeros(100)),
+        ("potts-ring-100", sweep_potts_ring, np.zeros(100, np.uint8)),
+    ):
+        if wanted(job := f"gibbs/{name}") and entered(job, "numba"):
+            compiled = numba.njit(fastmath=True, error_model="numpy")(sweep)
+            rng, sweeps = np.random.Generator(np.random.SFC64(1)), 2**22 // len(state)
+            setup, _ = timed(partial(compiled, state, 1, rng))
+            seconds, _ = best_of(partial(compiled, state, sweeps, rng))
+            work = sweeps * len(state)
+            report(job, "numba", "SFC64", seconds, work, "updates/s", compile_seconds=setup)
+
+
 @dataclass(frozen=True)
 class NutsRun:
     seconds: float
@@ -273,4 +332,5 @@ if __name__ == "__main__":
     if not RUST_PEERS:
         print("RUST_PEERS is not set: skipping nuts-rs and mini-mcmc", file=sys.stderr)
     gradient_free()
+    gibbs()
     nuts()

@@ -55,16 +55,13 @@ impl<F: Fn(f64) -> f64> InverseCdf<F> {
             support: [lower, upper],
             total,
         };
-        let probes = (0..=256).map(|k| law.quantile(f64::from(k) / 256.0));
-        let midpoints = probes
-            .clone()
-            .zip(probes.skip(1))
-            .flat_map(|(a, b)| [a, a.midpoint(b)]);
-        let values: Vec<f64> = [0.0]
-            .into_iter()
-            .chain(midpoints.map(&law.cdf))
-            .chain([total])
-            .collect();
+        // Quantiles probe where the mass is, and an even grid finds the dips that bisection steps over.
+        let shares = (0..=256).map(|k| f64::from(k) / 256.0);
+        let probes = shares.flat_map(|p| [law.quantile(p), lower * (1.0 - p) + upper * p]);
+        let mut probes: Vec<f64> = probes.map(|x| x.clamp(lower, upper)).collect();
+        probes.sort_by(f64::total_cmp);
+        let values = probes.into_iter().map(&law.cdf);
+        let values: Vec<f64> = [0.0].into_iter().chain(values).collect();
         let starts_at_zero = support[0].is_finite() || values[1] <= 1e-9;
         match starts_at_zero
             && (total - 1.0).abs() <= 1e-9

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+pub mod check;
 pub mod compose;
 mod coordinates;
 pub mod direct;
@@ -24,6 +25,8 @@ pub use mixwell_core::{
     from_gradient_fn, from_gradient_fn_with, from_partial_gradient_fn, rand, statrs,
 };
 pub use mixwell_diagnostics as diagnostics;
+#[cfg(feature = "markov")]
+pub use mixwell_markov as markov;
 
 pub use compose::{Cycle, Mix, OnField, Repeat};
 pub use coordinates::{Coordinates, Set, Swap};

@@ -7,6 +7,7 @@
 mod adaptation;
 mod discrete;
 mod local;
+mod noise;
 mod proposal;
 mod random_walk;
 

@@ -4,6 +4,7 @@ use mixwell_core::Cholesky;
 use serde::{Deserialize, Serialize};
 
 use super::adaptation::Adaptation;
+use super::noise::fill_steps;
 use super::{Feedback, Proposal};
 use crate::{Coordinates, Error, Result, Stream};
 
@@ -116,7 +117,7 @@ impl<P: Coordinates<Value = f64>> Proposal<P> for RandomWalk {
         let from = from.values();
         to.set_len(from.len(), 0.0);
         let (to, scale) = (to.values_mut(), self.step.scale);
-        rng.fill_normal(to);
+        fill_steps(rng, to);
         if let Some(factor) = &self.step.factor {
             if factor.dimension() != from.len() {
                 return Err(wrong_dimension(from.len(), factor.dimension()));
