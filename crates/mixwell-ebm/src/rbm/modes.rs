@@ -20,6 +20,8 @@ const WINDOW: f64 = 20.0;
 const QUENCHES: [f64; 12] = [
     0.9, 0.2, 0.93, 0.6, 0.9, 0.95, 0.9, 0.85, 0.93, 0.9, 0.95, 0.9,
 ];
+/// A run is reheated this often, which shakes it out of shallow basins.
+const PERIOD: u64 = 125;
 const BATCH: u64 = 128;
 const MOST_NANOSECONDS: f64 = 10e9;
 
@@ -40,6 +42,8 @@ pub(super) fn search(
     let steps = (3 * units).min(1250).min(affordable / 2).max(30);
     let batches = (affordable / steps).clamp(2, (units / 4).clamp(3, 12));
 
+    let period = steps.min(PERIOD);
+    let steps = steps / period * period;
     let mut found = Vec::new();
     let relax_all = |states: &BinaryData| -> Vec<Mode> {
         (0..states.rows())
@@ -64,7 +68,7 @@ pub(super) fn search(
             let mut path = path.clone();
             tracker.in_pieces(0..steps, block.streams.lane_count() as u64, |mut piece| {
                 piece.try_for_each(|step| {
-                    path.set_beta(from + (1.0 - from) * (step + 1) as f64 / steps as f64);
+                    path.set_beta(from + (1.0 - from) * (step % period + 1) as f64 / period as f64);
                     block
                         .kernel
                         .step(&path, &mut block.state, &mut block.streams)
