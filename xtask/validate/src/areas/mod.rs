@@ -5,6 +5,8 @@ mod diagnostics;
 #[cfg(feature = "posteriors")]
 mod posteriors;
 #[cfg(feature = "rbm")]
+mod logz;
+#[cfg(feature = "rbm")]
 mod rbm;
 
 use mixwell_validate::Check;
@@ -19,4 +21,6 @@ pub(crate) const CHECKS: &[(&str, Check)] = &[
     ("posteriors", posteriors::check),
     #[cfg(feature = "rbm")]
     ("rbm", rbm::check),
+    #[cfg(feature = "rbm")]
+    ("rbm", logz::check),
 ];

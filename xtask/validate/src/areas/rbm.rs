@@ -16,11 +16,11 @@ use serde::Deserialize;
 const CD25: &str = "cd25_500.npz";
 
 #[derive(Deserialize)]
-struct Answer {
-    file: String,
-    log_z: f64,
+pub(super) struct Answer {
+    pub(super) file: String,
+    pub(super) log_z: f64,
     /// Zero where `log_z` was enumerated.
-    uncertainty: f64,
+    pub(super) uncertainty: f64,
     /// The training set, in the folder `binary` beside this one.
     data: Option<String>,
 }
