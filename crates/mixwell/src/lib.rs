@@ -3,6 +3,8 @@
 #[cfg(all(feature = "anneal", feature = "ebm"))]
 pub mod logz;
 pub mod prelude;
+#[cfg(all(feature = "diagnostics", feature = "ebm"))]
+pub mod sample;
 #[cfg(feature = "ebm")]
 pub mod score;
 

@@ -4,6 +4,7 @@ mod completions;
 mod demo;
 mod diagnose;
 mod logz;
+mod sample;
 mod score;
 mod train;
 
@@ -20,6 +21,7 @@ pub(crate) enum Command {
     Logz(logz::Args),
     Score(score::Args),
     Train(train::Args),
+    Sample(sample::Args),
     Diagnose(diagnose::Args),
     Completions(completions::Args),
 }
@@ -30,6 +32,7 @@ impl Command {
             Self::Demo(args) => session.print(demo::run(args, session)?),
             Self::Logz(args) => session.print(logz::run(args, session)?),
             Self::Score(args) => session.print(score::run(args, session)?),
+            Self::Sample(args) => session.print(sample::run(args, session)?),
             Self::Train(args) => session.print(train::run(args, session)?),
             Self::Diagnose(args) => diagnose::run(args, session),
 

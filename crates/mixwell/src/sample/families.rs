@@ -1,0 +1,50 @@
+//! How each family of models is sampled.
+
+use mixwell_core::{Bridge, Result};
+use mixwell_ebm::factor::{FactorPath, FactorState, Gibbs};
+use mixwell_ebm::rbm::{BaseRates, BlockGibbs, RbmPath, RbmState};
+use mixwell_ebm::{FactorGraph, Rbm};
+
+use super::{Dynamics, Sampleable, Sampler, Samples};
+
+fn fill(out: &mut [f64], values: impl Iterator<Item = f64>) {
+    out.iter_mut()
+        .zip(values)
+        .for_each(|(out, value)| *out = value);
+}
+
+impl Sampleable for Rbm {
+    fn sample(&self, sampler: Sampler<'_>) -> Result<Samples> {
+        // From the uniform base, the path at `beta` is the whole energy times `beta`.
+        let path = RbmPath::new(self, &BaseRates::uniform(self))?;
+        sampler.run(Dynamics {
+            kernel: BlockGibbs::default(),
+            max_lanes: path.max_lanes(),
+            // The formula is for full blocks, whose lanes share more work than a few chains do.
+            cost: 2.0 * path.sweep_cost(),
+            variables: self.visible_units(),
+            start: RbmPath::draw_base,
+            read: |state: &RbmState, lane, out: &mut [f64]| {
+                fill(out, state.visible().row(lane).iter().map(f64::from))
+            },
+            path,
+        })
+    }
+}
+
+impl Sampleable for FactorGraph {
+    fn sample(&self, sampler: Sampler<'_>) -> Result<Samples> {
+        let kernel = Gibbs::default();
+        sampler.run(Dynamics {
+            path: FactorPath::new(self),
+            max_lanes: FactorPath::MAX_LANES,
+            cost: kernel.cost(self),
+            kernel,
+            variables: self.cardinalities().len(),
+            start: FactorPath::start,
+            read: |state: &FactorState, lane, out: &mut [f64]| {
+                fill(out, state.assignment(lane).map(|value| value as f64))
+            },
+        })
+    }
+}
