@@ -278,10 +278,10 @@ fn a_saved_estimate_continues_to_the_same_bits() {
     let (mut estimator, mut stops) = (fresh(), 0);
     while let Err(error) = estimator.run(&impatient) {
         assert!(matches!(error, Error::Stopped));
-        let saved = postcard::to_stdvec(&estimator.save().unwrap()).unwrap();
+        let saved = rmp_serde::to_vec_named(&estimator.save().unwrap()).unwrap();
         (estimator, stops) = (fresh(), stops + 1);
         estimator
-            .restore(postcard::from_bytes(&saved).unwrap())
+            .restore(rmp_serde::from_slice(&saved).unwrap())
             .unwrap();
     }
     assert!(stops > 5);
