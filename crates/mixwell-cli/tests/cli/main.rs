@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod diagnose;
+mod families;
 mod frame;
 mod rbm;
 
