@@ -1,5 +1,6 @@
 //! Factor graphs and evidence in the text format of the UAI inference competitions.
 
+use std::collections::HashSet;
 use std::f64::consts::LN_10;
 use std::path::Path;
 
@@ -107,6 +108,11 @@ fn scope(words: &mut Words<'_>, cardinalities: &[usize]) -> Result<(Vec<usize>, 
         };
         scope.push(variable);
         entries = entries.saturating_mul(size);
+    }
+    let mut seen = HashSet::new();
+    if let Some(variable) = scope.iter().find(|&variable| !seen.insert(variable)) {
+        let problem = format!("this scope has variable {variable} twice");
+        return Err(words.error(Cause::invalid(problem)));
     }
     match FactorGraph::MAX_ENTRIES {
         most if entries <= most => Ok((scope, entries)),

@@ -7,6 +7,7 @@ mod image;
 mod output;
 mod rbm;
 mod table;
+mod uai;
 
 use std::path::PathBuf;
 
