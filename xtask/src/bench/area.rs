@@ -19,7 +19,8 @@ pub(super) struct Area {
     /// The features that the benchmark needs.
     #[serde(default)]
     pub(super) features: Vec<String>,
-    /// The peer driver, in `xtask/peers`.
+    /// The peer driver, in `xtask/peers`, if any job has peers.
+    #[serde(default)]
     pub(super) driver: String,
     /// Whether the driver runs the Rust peers.
     #[serde(default)]

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "diagnostics")]
 mod diagnostics;
+#[cfg(feature = "factor")]
+mod factor;
 #[cfg(feature = "posteriors")]
 mod posteriors;
 #[cfg(feature = "rbm")]
@@ -17,6 +19,8 @@ pub(crate) const CHECKS: &[(&str, Check)] = &[
     ("draws", diagnostics::check_draws),
     #[cfg(feature = "diagnostics")]
     ("weights", diagnostics::check_weights),
+    #[cfg(feature = "factor")]
+    ("uai", factor::check),
     #[cfg(feature = "posteriors")]
     ("posteriors", posteriors::check),
     #[cfg(feature = "rbm")]
