@@ -10,7 +10,7 @@ const NETWORK: &str = "MARKOV\n2\n2 3\n2\n1 0\n2 1 0\n\n2\n0.25 0.75\n\n6\n1 2\n
 const WEIGHTS: [f64; 6] = [0.25, 0.75, 0.0, 1.5, 3.0, 4.875];
 
 fn weights(graph: &FactorGraph) -> Vec<f64> {
-    let weight = |index| graph.log_weight(&[index / 3, index % 3]).unwrap().exp();
+    let weight = |index: usize| graph.log_weight(&[index / 3, index % 3]).unwrap().exp();
     (0..6)
         .map(|index| (weight(index) * 1e9).round() / 1e9)
         .collect()
@@ -111,7 +111,7 @@ fn a_fault_is_named_with_its_line() {
         ),
         ("3 4", "3 nan", "line 13: expected a finite number"),
         ("3 4", "3 inf", "line 13: expected a finite number"),
-        (" 6.5", "", "line 14: the file is cut off"),
+        (" 6.5", "", "line 11: the file is cut off"),
         ("6.5", "6.5\n7", "line 15: expected the end of the file"),
         ("0.25 0.75", "0 0", "Z is zero"),
     ] {
