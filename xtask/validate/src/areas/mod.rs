@@ -2,6 +2,8 @@
 
 #[cfg(feature = "diagnostics")]
 mod diagnostics;
+#[cfg(feature = "evidence")]
+mod evidence;
 #[cfg(feature = "factor")]
 mod factor;
 #[cfg(feature = "posteriors")]
@@ -21,6 +23,8 @@ pub(crate) const CHECKS: &[(&str, Check)] = &[
     ("weights", diagnostics::check_weights),
     #[cfg(feature = "factor")]
     ("uai", factor::check),
+    #[cfg(feature = "evidence")]
+    ("posteriors", evidence::check),
     #[cfg(feature = "posteriors")]
     ("posteriors", posteriors::check),
     #[cfg(feature = "rbm")]
