@@ -2,6 +2,7 @@
 
 mod bits;
 pub mod factor;
+pub mod ising;
 mod projection;
 pub mod rbm;
 
@@ -11,4 +12,5 @@ pub use mixwell_core::{
 
 pub use bits::{BinaryData, BitRow};
 pub use factor::FactorGraph;
+pub use ising::Ising;
 pub use rbm::Rbm;

@@ -10,6 +10,8 @@ mod error;
 #[cfg(feature = "image")]
 mod image;
 mod input;
+#[cfg(feature = "ising")]
+mod ising;
 pub mod limits;
 mod output;
 #[cfg(feature = "rbm")]
@@ -45,6 +47,11 @@ pub use table::{CsvWriter, Layout, Row, Rows, Separator, Table, TextTable, write
 pub use {
     checkpoint::{Checkpoint, Fingerprint, Shard, read_shards},
     mixwell_core as core,
+};
+#[cfg(feature = "ising")]
+pub use {
+    ising::{parse_ising, read_ising},
+    mixwell_ebm::ising::{Ising, Problem},
 };
 #[cfg(feature = "uai")]
 pub use {

@@ -4,6 +4,7 @@ mod array;
 mod checkpoint;
 mod draws;
 mod image;
+mod ising;
 mod output;
 mod rbm;
 mod table;
