@@ -1,9 +1,10 @@
 """Ising models with energy -sum J[i, j] s[i] s[j]: fixed temperature and annealing."""
 
+import sys
 from dataclasses import dataclass
 from typing import Any
 
-from harness import Floats, best_of, entered, jax_compile, report, uniforms, wanted
+from harness import Floats, best_of, entered, jax_compile, normals, report, uniforms, wanted
 
 import dimod
 import equinox
@@ -16,6 +17,7 @@ from dwave.samplers import SimulatedAnnealingSampler
 from thrml.models import IsingEBM, IsingSamplingProgram
 
 CRITICAL_BETA = 0.5 * np.log(1.0 + np.sqrt(2.0))
+SWEEPS = 1000
 
 
 @dataclass(frozen=True)
@@ -35,15 +37,28 @@ def lattice(side: int) -> Model:
     return Model(side * side, np.concatenate(pairs), np.ones(2 * side * side))
 
 
-def spin_glass(size: int, mean_degree: int) -> Model:
+def spin_glass(size: int, mean_degree: int, real: bool) -> Model:
     """Of the pairs i < j in row order, those with the size mean_degree / 2 least uniforms(5).
 
-    Edge k, again in row order, has J = +1 if uniforms(6)[k] < 0.5, else -1.
+    Edge k, again in row order, has J = +1 if uniforms(6)[k] < 0.5, else -1; or if `real`,
+    J = normals(6)[k].
     """
     pairs = np.stack(np.triu_indices(size, 1), axis=1)
     count = size * mean_degree // 2
     edges = pairs[np.sort(np.argpartition(uniforms(5, len(pairs)), count)[:count])]
-    return Model(size, edges, np.where(uniforms(6, count) < 0.5, 1.0, -1.0))
+    signs = np.where(uniforms(6, count) < 0.5, 1.0, -1.0)
+    return Model(size, edges, normals(6, count) if real else signs)
+
+
+def gset(path: str) -> Model:
+    """Max-cut on a G-set graph, with J = -weight."""
+    size = int(np.loadtxt(path, max_rows=1)[0])
+    rows = np.loadtxt(path, skiprows=1)
+    return Model(size, rows[:, :2].astype(int) - 1, -rows[:, 2])
+
+
+def random_spins(reads: int, size: int) -> np.ndarray:
+    return np.where(uniforms(7, reads * size) < 0.5, 1, -1).astype(np.int8).reshape(reads, size)
 
 
 def report_run(
@@ -73,22 +88,23 @@ def report_run(
     )
 
 
-def with_dwave(job: str, model: Model, betas: Floats, start: np.ndarray) -> None:
-    """`seconds` is the sampler's own C++ time; `call_seconds` adds its Python conversions."""
+def with_dwave(job: str, model: Model, betas: Floats | None, start: np.ndarray) -> None:
+    """`seconds` is the sampler's own C++ time; `call_seconds` adds its Python conversions.
+
+    Without `betas` it makes SWEEPS sweeps on its default schedule.
+    """
     if not entered(job, "dwave-samplers"):
         return
     bqm = dimod.BQM.from_numpy_vectors(
         np.zeros(model.size), (*model.edges.T, -model.couplings), 0.0, dimod.SPIN
     )
     times: list[float] = []
+    custom = {"beta_schedule_type": "custom", "beta_schedule": betas}
+    schedule = {"num_sweeps": SWEEPS} if betas is None else custom
 
     def run() -> dimod.SampleSet:
         result = SimulatedAnnealingSampler().sample(
-            bqm,
-            beta_schedule_type="custom",
-            beta_schedule=betas,
-            initial_states=(start.copy(), range(model.size)),
-            seed=1,
+            bqm, initial_states=(start.copy(), range(model.size)), seed=1, **schedule
         )
         times.append(1e-9 * result.info["timing"]["sampling_ns"])
         return result
@@ -101,7 +117,7 @@ def with_dwave(job: str, model: Model, betas: Floats, start: np.ndarray) -> None
         "sequential Metropolis",
         min(times),
         model,
-        len(betas),
+        SWEEPS if betas is None else len(betas),
         spins,
         call_seconds=call_seconds,
     )
@@ -155,16 +171,20 @@ def with_thrml(job: str, model: Model, betas: Floats, start: np.ndarray) -> None
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["gset"]:
+        model = gset(sys.argv[2])
+        with_dwave("anneal/gset", model, None, random_spins(256, model.size))
+        return
     if wanted(job := "ising/lattice-256"):  # From all up; the limit is -sqrt(2) per spin.
         model = lattice(256)
         for peer in (with_dwave, with_thrml):
-            peer(job, model, np.full(1000, CRITICAL_BETA), np.ones((1, model.size), np.int8))
+            peer(job, model, np.full(SWEEPS, CRITICAL_BETA), np.ones((1, model.size), np.int8))
     for size, degree, hot, cold in ((800, 48, 0.1, 1.5), (2000, 6, 0.3, 4.0)):
-        if wanted(job := f"anneal/n{size}-degree{degree}"):
-            model, betas = spin_glass(size, degree), np.geomspace(hot, cold, 1000)
-            start = np.where(uniforms(7, 32 * size) < 0.5, 1, -1).astype(np.int8).reshape(32, size)
-            for peer in (with_dwave, with_thrml):
-                peer(job, model, betas, start)
+        for kind in ("", "real-"):
+            if wanted(job := f"anneal/{kind}n{size}-degree{degree}"):
+                model = spin_glass(size, degree, real=bool(kind))
+                for peer in (with_dwave, with_thrml):
+                    peer(job, model, np.geomspace(hot, cold, SWEEPS), random_spins(32, size))
 
 
 if __name__ == "__main__":

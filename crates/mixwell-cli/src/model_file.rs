@@ -2,28 +2,53 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
-use clap::Args;
+use anyhow::{Result, ensure};
+use clap::{Args, ValueEnum};
+use mixwell::ebm::ising::{self, Ising};
 use mixwell::ebm::{BinaryData, FactorGraph, Rbm};
-use mixwell::io::{self, Format, Input};
+use mixwell::io::{self, Format, Input, TextTable};
 
 use crate::rbm_files::ModelFlags;
 
 pub(crate) enum Model {
     Rbm(Rbm),
     Factors(FactorGraph),
+    Ising(Ising),
 }
 
 #[derive(Args)]
 pub(crate) struct ModelFile {
-    /// An RBM (.npz, .safetensors, .mat) or a UAI network
+    /// An RBM (.npz, .safetensors, .mat), a UAI network or a list of edges `i j weight`
     #[arg(value_name = "MODEL")]
     pub(crate) path: PathBuf,
     /// Observed values of a UAI network's variables
     #[arg(long, value_name = "FILE")]
     evidence: Option<PathBuf>,
+    /// What a list of edges means [default: maxcut for a G-set file, else ising]
+    #[arg(long, value_enum)]
+    problem: Option<Problem>,
     #[command(flatten)]
     rbm_flags: ModelFlags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Problem {
+    /// E = -sum w s_i s_j for spins of -1 and 1; i = j is a field
+    Ising,
+    /// E = sum w x_i x_j for bits
+    Qubo,
+    /// E = sum w s_i s_j, which is least at the largest cut
+    Maxcut,
+}
+
+impl From<Problem> for ising::Problem {
+    fn from(problem: Problem) -> Self {
+        match problem {
+            Problem::Ising => Self::Ising,
+            Problem::Qubo => Self::Qubo,
+            Problem::Maxcut => Self::MaxCut,
+        }
+    }
 }
 
 impl ModelFile {
@@ -36,16 +61,22 @@ impl ModelFile {
                 "{name}: --data is for RBMs, and this is a text file"
             );
             let text = input.into_text()?;
-            if !io::is_uai(&text) {
-                bail!("{name}: this is neither an RBM's arrays nor a UAI network");
+            if io::is_uai(&text) {
+                Model::Factors(io::parse_uai(&text, &self.path, self.evidence.as_deref())?)
+            } else {
+                let table = TextTable::from_text(&self.path, text)?;
+                Model::Ising(io::parse_ising(&table, self.problem.map(Into::into))?)
             }
-            Model::Factors(io::parse_uai(&text, &self.path, self.evidence.as_deref())?)
         } else {
             Model::Rbm(self.rbm_flags.read_input(input, data)?)
         };
         ensure!(
             self.evidence.is_none() || matches!(model, Model::Factors(_)),
             "{name}: --evidence is for UAI networks, and this is not one"
+        );
+        ensure!(
+            self.problem.is_none() || matches!(model, Model::Ising(_)),
+            "{name}: --problem is for lists of edges, and this is not one"
         );
         Ok(model)
     }

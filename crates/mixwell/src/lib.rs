@@ -2,6 +2,8 @@
 
 #[cfg(all(feature = "anneal", feature = "ebm"))]
 pub mod logz;
+#[cfg(all(feature = "anneal", feature = "ebm"))]
+pub mod minimum;
 pub mod prelude;
 #[cfg(all(feature = "diagnostics", feature = "ebm"))]
 pub mod sample;

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
+use mixwell::ebm::ising::Problem;
 use mixwell::logz::{self, LogZ, Partition, Settings};
 use mixwell::{Error, Estimate};
 use serde::Serialize;
@@ -97,11 +98,19 @@ enum Base {
 pub(crate) fn run(args: Args, session: &Session) -> Result<impl Report> {
     let path = args.estimator.training_data.as_deref();
     let data = path.map(|path| args.data_flags.read(path)).transpose()?;
+    let mut problem = None;
     let outcome = match args.model.read(path.zip(data.as_ref()).as_slice())? {
         Model::Rbm(rbm) => args.estimator.estimate(&rbm, data.as_ref(), session)?,
         Model::Factors(graph) => args.estimator.estimate(&graph, None, session)?,
+        Model::Ising(ising) => {
+            problem = Some(ising.problem());
+            args.estimator.estimate(&ising, None, session)?
+        }
     };
-    Ok(outcome.report(session))
+    Ok(LogZReport {
+        problem,
+        ..outcome.report(session)
+    })
 }
 
 impl EstimatorFlags {
@@ -200,6 +209,9 @@ impl Outcome {
 
 #[derive(Default, Serialize)]
 pub(super) struct LogZReport {
+    /// How a list of edges was read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    problem: Option<Problem>,
     log_z: Option<f64>,
     std_error: Option<f64>,
     /// Of log Z, unless `score` has put that of the likelihood in its place.
@@ -226,6 +238,10 @@ impl LogZReport {
 
     pub(super) fn facts(&self) -> Vec<(&'static str, String)> {
         let mut facts = vec![("log Z", self.shown.as_deref().unwrap_or("unknown").into())];
+        facts.extend(
+            self.problem
+                .map(|problem| ("problem", format!("{problem}, {}", problem.formula()))),
+        );
         if let Some(method) = self.method {
             let name = match method {
                 logz::Method::Exact => "exact".into(),

@@ -1,5 +1,6 @@
 //! The commands. Each has one file, with its `Args` and a `run` that returns its report.
 
+mod anneal;
 mod completions;
 mod demo;
 mod diagnose;
@@ -22,6 +23,7 @@ pub(crate) enum Command {
     Score(score::Args),
     Train(train::Args),
     Sample(sample::Args),
+    Anneal(anneal::Args),
     Diagnose(diagnose::Args),
     Completions(completions::Args),
 }
@@ -34,6 +36,7 @@ impl Command {
             Self::Score(args) => session.print(score::run(args, session)?),
             Self::Sample(args) => session.print(sample::run(args, session)?),
             Self::Train(args) => session.print(train::run(args, session)?),
+            Self::Anneal(args) => session.print(anneal::run(args, session)?),
             Self::Diagnose(args) => diagnose::run(args, session),
 
             Self::Completions(args) => session.print(completions::run(args)?),

@@ -4,6 +4,7 @@ mod bad_input;
 mod diagnose;
 mod families;
 mod frame;
+mod ising;
 mod rbm;
 
 use std::path::PathBuf;

@@ -122,6 +122,11 @@ impl Graph {
         &row[row.partition_point(|&(other, _)| (other as usize) < site)..]
     }
 
+    /// The root mean square of the local field at `site`, when its neighbours are random.
+    fn norm(&self, site: usize) -> f64 {
+        self.terms(site).map(|term| term * term).sum::<f64>().sqrt()
+    }
+
     /// The couplings of `site`, and its field.
     pub(super) fn terms(&self, site: usize) -> impl Iterator<Item = f64> + Clone {
         let couplings = self.row(site).iter().map(|&(_, coupling)| coupling);
@@ -185,19 +190,12 @@ impl Ising {
             }
         }
         let graph = Graph::new(pairs, fields);
-        let norm = |site| {
-            graph
-                .terms(site)
-                .map(|term| term * term)
-                .sum::<f64>()
-                .sqrt()
-        };
         Ok(Self {
             offset,
             problem,
             prepared: Prepared::new(&graph),
             has_field: graph.fields.iter().any(|&field| field != 0.0),
-            typical_field: (0..sites).map(norm).sum::<f64>() / sites as f64,
+            typical_field: (0..sites).map(|site| graph.norm(site)).sum::<f64>() / sites as f64,
             graph,
         })
     }
@@ -205,6 +203,11 @@ impl Ising {
     /// The problem that it was stated as.
     pub fn problem(&self) -> Problem {
         self.problem
+    }
+
+    /// Roughly the nanoseconds that one chain's sweep and energy take, by a formula.
+    pub fn sweep_cost(&self) -> f64 {
+        self.prepared.cost()
     }
 
     /// The constant in the energy, which only a QUBO has.
@@ -237,6 +240,21 @@ impl Ising {
             .zip(spins)
             .map(|(field, &spin)| field * f64::from(spin));
         Ok(self.offset - pairs.chain(singles).sum::<f64>())
+    }
+
+    /// Inverse temperatures from where every spin is loose to where all are frozen, if the terms are
+    /// small multiples of one unit. Otherwise the least change of energy is unknown, and only a
+    /// pilot can tell where the model freezes.
+    pub fn cooling_range(&self) -> Option<[f64; 2]> {
+        let strongest = (0..self.sites())
+            .map(|site| self.graph.norm(site))
+            .fold(0.0, f64::max);
+        let unit = self.prepared.unit;
+        // A rise is at least two units, which by the end about one spin in a sweep can make.
+        let cold = 0.5 * (self.sites().max(256) as f64).ln() / unit;
+        (1.0..=64.0)
+            .contains(&(strongest / unit))
+            .then_some([0.5 / strongest, cold])
     }
 
     /// For a max-cut problem, the weight of the cut in states with these `energies`.

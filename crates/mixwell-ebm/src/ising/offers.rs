@@ -23,7 +23,7 @@ impl Annealable for Ising {
             name: "uniform".into(),
             bridge: IsingPath::new(self),
             kernel: Sweep::Metropolis,
-            cost: self.prepared.cost(),
+            cost: self.sweep_cost(),
             role: Role::Primary,
         });
         let mode = self.find_mode(seed.child("mode"), observer)?;

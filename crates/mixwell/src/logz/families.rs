@@ -2,6 +2,7 @@
 
 use mixwell_core::{Candidate, Error, Observer, Result, Role};
 use mixwell_ebm::factor::{Elimination, FactorBridge, Gibbs};
+use mixwell_ebm::ising::{ExactSolver, Ising, IsingPath, Sweep};
 use mixwell_ebm::rbm::{BaseRates, BlockGibbs, RbmPath};
 use mixwell_ebm::{BinaryData, FactorGraph, Rbm};
 
@@ -66,6 +67,34 @@ impl Partition for FactorGraph {
                 let cost = kernel.cost(self);
                 annealer.run(&only("uniform", FactorBridge::uniform(self), kernel, cost))
             }
+            Base::Bias | Base::Data => Err(rbm_only()),
+        }
+    }
+}
+
+impl Partition for Ising {
+    type Data = ();
+
+    fn exact_log_z(&self, observer: &dyn Observer) -> Result<f64> {
+        ExactSolver::new(self, 1.0)?.log_z(observer)
+    }
+
+    fn quick_log_z(&self, observer: &dyn Observer) -> Result<Option<f64>> {
+        let plan = ExactSolver::new(self, 1.0)
+            .ok()
+            .filter(|plan| plan.seconds() < QUICK);
+        plan.map(|plan| plan.log_z(observer)).transpose()
+    }
+
+    fn anneal(&self, _: Option<&()>, annealer: Annealer<'_>) -> Result<LogZ> {
+        match annealer.base() {
+            Base::Auto => annealer.run(self),
+            Base::Uniform => annealer.run(&only(
+                "uniform",
+                IsingPath::new(self),
+                Sweep::HeatBath,
+                self.sweep_cost(),
+            )),
             Base::Bias | Base::Data => Err(rbm_only()),
         }
     }

@@ -10,6 +10,8 @@ mod factor;
 mod posteriors;
 #[cfg(feature = "rbm")]
 mod logz;
+#[cfg(feature = "gset")]
+mod gset;
 #[cfg(feature = "rbm")]
 mod rbm;
 
@@ -27,6 +29,8 @@ pub(crate) const CHECKS: &[(&str, Check)] = &[
     ("posteriors", evidence::check),
     #[cfg(feature = "posteriors")]
     ("posteriors", posteriors::check),
+    #[cfg(feature = "gset")]
+    ("gset", gset::check),
     #[cfg(feature = "rbm")]
     ("rbm", rbm::check),
     #[cfg(feature = "rbm")]
