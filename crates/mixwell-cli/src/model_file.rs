@@ -16,6 +16,20 @@ pub(crate) enum Model {
     Ising(Ising),
 }
 
+impl Model {
+    /// How a list of edges was read. Reports show it, as the sign of the weights depends on it.
+    pub(crate) fn problem(&self) -> Option<ising::Problem> {
+        match self {
+            Self::Ising(ising) => Some(ising.problem()),
+            _ => None,
+        }
+    }
+}
+
+pub(crate) fn problem_fact(problem: ising::Problem) -> (&'static str, String) {
+    ("problem", format!("{problem}, {}", problem.formula()))
+}
+
 #[derive(Args)]
 pub(crate) struct ModelFile {
     /// An RBM (.npz, .safetensors, .mat), a UAI network or a list of edges `i j weight`

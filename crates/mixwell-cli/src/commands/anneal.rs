@@ -9,7 +9,7 @@ use mixwell::minimum::{Settings, minimize};
 use serde::Serialize;
 
 use crate::flags::{self, SeedFlag};
-use crate::model_file::{Model, ModelFile};
+use crate::model_file::{Model, ModelFile, problem_fact};
 use crate::report::{self, Report};
 use crate::session::Session;
 
@@ -82,7 +82,7 @@ pub(crate) fn run(args: Args, session: &Session) -> Result<impl Report> {
     let found = found.with_context(|| args.model.path.display().to_string())?;
     let cuts = ising.and_then(|ising| ising.cuts(&found.energies));
     Ok(Annealed {
-        problem: ising.map(|ising| ising.problem()),
+        problem: model.problem(),
         best_energy: found.energy,
         best_cut: cuts.iter().flatten().copied().reduce(f64::max),
         cuts,
@@ -117,11 +117,6 @@ impl fmt::Display for Annealed {
         }
         let [hot, cold] = self.beta_range.map(|beta| digits(beta, 3));
         let facts = [
-            (
-                "problem",
-                self.problem
-                    .map(|problem| format!("{problem}, {}", problem.formula())),
-            ),
             ("best cut", self.best_cut.map(|cut| digits(cut, 13))),
             ("mean cut", self.cuts.as_deref().map(mean)),
             ("best energy", Some(digits(self.best_energy, 13))),
@@ -142,10 +137,11 @@ impl fmt::Display for Annealed {
             ("seed", Some(self.seed.to_string())),
             ("time", Some(report::seconds(self.seconds))),
         ];
+        let known = facts
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?)));
         f.write_str(&report::facts(
-            facts
-                .into_iter()
-                .filter_map(|(name, value)| Some((name, value?))),
+            self.problem.map(problem_fact).into_iter().chain(known),
         ))
     }
 }

@@ -12,7 +12,7 @@ use mixwell::{Error, Estimate};
 use serde::Serialize;
 
 use crate::flags::{self, SeedFlag};
-use crate::model_file::{Model, ModelFile};
+use crate::model_file::{Model, ModelFile, problem_fact};
 use crate::plot::{self, PlotFile};
 use crate::rbm_files::DataFlags;
 use crate::report::{self, Report};
@@ -98,14 +98,12 @@ enum Base {
 pub(crate) fn run(args: Args, session: &Session) -> Result<impl Report> {
     let path = args.estimator.training_data.as_deref();
     let data = path.map(|path| args.data_flags.read(path)).transpose()?;
-    let mut problem = None;
-    let outcome = match args.model.read(path.zip(data.as_ref()).as_slice())? {
+    let model = args.model.read(path.zip(data.as_ref()).as_slice())?;
+    let problem = model.problem();
+    let outcome = match model {
         Model::Rbm(rbm) => args.estimator.estimate(&rbm, data.as_ref(), session)?,
         Model::Factors(graph) => args.estimator.estimate(&graph, None, session)?,
-        Model::Ising(ising) => {
-            problem = Some(ising.problem());
-            args.estimator.estimate(&ising, None, session)?
-        }
+        Model::Ising(ising) => args.estimator.estimate(&ising, None, session)?,
     };
     Ok(LogZReport {
         problem,
@@ -238,10 +236,7 @@ impl LogZReport {
 
     pub(super) fn facts(&self) -> Vec<(&'static str, String)> {
         let mut facts = vec![("log Z", self.shown.as_deref().unwrap_or("unknown").into())];
-        facts.extend(
-            self.problem
-                .map(|problem| ("problem", format!("{problem}, {}", problem.formula()))),
-        );
+        facts.extend(self.problem.map(problem_fact));
         if let Some(method) = self.method {
             let name = match method {
                 logz::Method::Exact => "exact".into(),

@@ -4,12 +4,13 @@ use std::fmt;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use mixwell::ebm::ising::Problem;
 use mixwell::io;
 use mixwell::sample::{Settings, sample};
 use serde::Serialize;
 
 use crate::flags::{self, SeedFlag};
-use crate::model_file::{Model, ModelFile};
+use crate::model_file::{Model, ModelFile, problem_fact};
 use crate::plot::{self, PlotFile};
 use crate::report::{self, Report};
 use crate::session::Session;
@@ -47,6 +48,8 @@ pub(crate) struct Args {
 
 #[derive(Serialize)]
 struct Sampled {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    problem: Option<Problem>,
     converged: bool,
     warnings: Vec<String>,
     chains: usize,
@@ -77,9 +80,11 @@ pub(crate) fn run(args: Args, session: &Session) -> Result<impl Report> {
     let settings = args.thin.into_iter().fold(settings, Settings::thin);
     let (model, seed) = (args.model.read(&[])?, args.seed.resolve());
     let watch = session.watch(None);
+    let problem = model.problem();
     let samples = match model {
         Model::Rbm(rbm) => sample(&rbm, &settings, seed, &watch),
         Model::Factors(graph) => sample(&graph, &settings, seed, &watch),
+        Model::Ising(ising) => sample(&ising, &settings, seed, &watch),
     }?;
     drop(watch);
 
@@ -90,6 +95,7 @@ pub(crate) fn run(args: Args, session: &Session) -> Result<impl Report> {
     }
     let [chains, draws, variables] = samples.shape;
     Ok(Sampled {
+        problem,
         converged: samples.summary.converged(),
         warnings: samples
             .summary
@@ -138,6 +144,7 @@ impl fmt::Display for Sampled {
                 if self.converged { "yes" } else { "no" }.into(),
             ),
         ];
+        facts.extend(self.problem.map(problem_fact));
         facts.extend(
             self.warnings
                 .iter()

@@ -120,3 +120,14 @@ fn log_z_of_a_lattice_matches_kaufman() {
         assert_eq!(error == 0.0, flags.is_empty());
     }
 }
+
+#[test]
+fn cold_spins_are_sampled_in_both_mirror_images() {
+    let sandbox = Sandbox::new();
+    write_lattice(&sandbox, 6, 1.0);
+    sandbox.write("pentagon.txt", PENTAGON);
+    for model in ["lattice.txt --beta 0.6", "pentagon.txt --beta 3"] {
+        let found = sandbox.json(&format!("sample {model} --out draws.npy --seed 1"), 0);
+        assert_eq!(found["converged"], true);
+    }
+}

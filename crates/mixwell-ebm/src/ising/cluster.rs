@@ -26,6 +26,35 @@ pub struct SwendsenWang {
     growth: Growth,
 }
 
+/// Draws the overall sign, with all the spins as one cluster. Beside a [`Sweep`](super::Sweep) it
+/// joins the mirror-image modes of a cold, frustrated model. The cost is linear in the spins.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Reversal;
+
+impl<M: SpinModel> Kernel<IsingPath<'_, M>> for Reversal {
+    type Info = ();
+
+    fn step(
+        &mut self,
+        path: &IsingPath<'_, M>,
+        state: &mut M::State,
+        rng: &mut Streams,
+    ) -> Result<()> {
+        path.check(state, rng)?;
+        for (lane, stream) in rng.lanes().iter_mut().enumerate() {
+            let pull = |site| path.model().field(site) * f64::from(state.spin(lane, site));
+            let alignment = match path.model().has_field() {
+                true => (0..state.sites()).map(pull).sum(),
+                false => 0.0,
+            };
+            if stream.chance(sigmoid(-2.0 * (path.beta() * alignment))) {
+                (0..state.sites()).for_each(|site| state.flip(lane, site));
+            }
+        }
+        Ok(())
+    }
+}
+
 impl Wolff {
     /// Makes a step of this many `clusters`, and at least one. The number is fixed, since going on
     /// until enough spins had flipped would bias the chain.

@@ -31,7 +31,7 @@ mod state;
 mod sweep;
 mod system;
 
-pub use cluster::{SwendsenWang, Wolff};
+pub use cluster::{Reversal, SwendsenWang, Wolff};
 pub use exact::ExactSolver;
 pub use lattice::{Lattice, LatticeState};
 pub use measure::{Observables, measure};

@@ -53,10 +53,11 @@ impl fmt::Display for Problem {
 }
 
 /// `E(s) = offset - sum J_ij s_i s_j - sum h_i s_i` on any graph.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Ising {
     pub(super) graph: Graph,
     pub(super) offset: f64,
+    #[serde(skip)]
     pub(super) prepared: Prepared,
     problem: Problem,
     has_field: bool,
@@ -64,7 +65,7 @@ pub struct Ising {
 }
 
 /// The couplings by row, each pair in both its rows, and the fields.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub(super) struct Graph {
     starts: Vec<usize>,
     /// Sorted within a row. No coupling is zero.
@@ -255,6 +256,28 @@ impl Ising {
         (1.0..=64.0)
             .contains(&(strongest / unit))
             .then_some([0.5 / strongest, cold])
+    }
+
+    /// Whether no state satisfies every coupling at once. Cluster kernels then achieve little.
+    pub fn is_frustrated(&self) -> bool {
+        let (mut spins, mut pending) = (vec![0i8; self.sites()], Vec::new());
+        for root in 0..self.sites() {
+            if spins[root] == 0 {
+                spins[root] = 1;
+                pending.push(root);
+            }
+            while let Some(site) = pending.pop() {
+                for &(other, coupling) in self.graph.row(site) {
+                    let wanted = spins[site] * coupling.signum() as i8;
+                    match std::mem::replace(&mut spins[other as usize], wanted) {
+                        0 => pending.push(other as usize),
+                        had if had != wanted => return true,
+                        _ => {}
+                    }
+                }
+            }
+        }
+        false
     }
 
     /// For a max-cut problem, the weight of the cut in states with these `energies`.

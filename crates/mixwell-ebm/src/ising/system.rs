@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::sweep::FlipRule;
 
-/// A block of spin configurations, one to a lane. A lane or site out of range is a panic.
+/// A block of spin configurations, one to a lane. Lanes and sites must be in range.
 pub trait Spins: Lanes + Clone + Debug + Send + Sync + Serialize + DeserializeOwned {
     /// The number of spins in a lane.
     fn sites(&self) -> usize;

@@ -58,6 +58,17 @@ fn repeated_pairs_add_up() {
     assert_eq!(model.couplings().collect::<Vec<_>>(), [(0, 1, 1.5)]);
 }
 
+#[test]
+fn an_odd_number_of_negative_couplings_frustrates_a_ring() {
+    for (sites, coupling, expected) in [(5, 1.0, false), (5, -1.0, true), (6, -1.0, false)] {
+        let ring = Ising::new(
+            (0..sites).map(|i| (1 + i, 1 + (i + 1) % sites, coupling)),
+            &[0.1; 8],
+        );
+        assert_eq!(ring.unwrap().is_frustrated(), expected);
+    }
+}
+
 fn check_energies(model: &impl SpinModel, graph: &Ising) {
     let (path, rng) = (IsingPath::at(model, 0.5), &mut streams(0..35));
     let mut state = path.draw_base(rng).unwrap();

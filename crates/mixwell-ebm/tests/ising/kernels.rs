@@ -1,7 +1,8 @@
 //! Every kernel keeps the Boltzmann distribution.
 
 use mixwell_ebm::ising::{
-    Ising, IsingPath, Lattice, Settings, SpinModel, Spins, Sweep, SwendsenWang, Wolff, measure,
+    Ising, IsingPath, Lattice, Reversal, Settings, SpinModel, Spins, Sweep, SwendsenWang, Wolff,
+    measure,
 };
 use mixwell_ebm::{Bridge, Kernel, Lanes, Silent};
 
@@ -62,6 +63,10 @@ fn check_kernels<M: SpinModel>(name: &str, path: &IsingPath<'_, M>, truth: (&Isi
     for (kernel, misfit) in [
         ("Metropolis", misfit(path, Sweep::Metropolis, truth, 20)),
         ("heat bath", misfit(path, Sweep::HeatBath, truth, 20)),
+        (
+            "reversal",
+            misfit(path, (Sweep::HeatBath, Reversal), truth, 10),
+        ),
         ("Wolff", misfit(path, Wolff::new(5), truth, 8)),
         (
             "Swendsen-Wang",

@@ -1,9 +1,14 @@
 //! How each family of models is sampled.
 
-use mixwell_core::{Bridge, Result};
+use mixwell_core::{Bridge, Kernel, Result};
 use mixwell_ebm::factor::{FactorPath, FactorState, Gibbs};
+use mixwell_ebm::ising::{
+    Ising, IsingPath, IsingState, Reversal, SpinModel, Spins, Sweep, SwendsenWang,
+};
 use mixwell_ebm::rbm::{BaseRates, BlockGibbs, RbmPath, RbmState};
 use mixwell_ebm::{FactorGraph, Rbm};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::{Dynamics, Sampleable, Sampler, Samples};
 
@@ -47,4 +52,50 @@ impl Sampleable for FactorGraph {
             },
         })
     }
+}
+
+impl Sampleable for Ising {
+    /// Sweeps alone would never cross from an ordered state to its mirror image.
+    fn sample(&self, sampler: Sampler<'_>) -> Result<Samples> {
+        let (sites, couplings) = (self.sites() as f64, self.couplings().count() as f64);
+        match self.is_frustrated() {
+            true => sample_spins(self, Reversal, sites, sampler),
+            false => sample_spins(
+                self,
+                SwendsenWang::default(),
+                10.0 * (sites + couplings),
+                sampler,
+            ),
+        }
+    }
+}
+
+/// Follows each sweep with `jump`, which takes about `cost` nanoseconds.
+fn sample_spins<'a, K>(
+    model: &'a Ising,
+    jump: K,
+    cost: f64,
+    sampler: Sampler<'_>,
+) -> Result<Samples>
+where
+    K: Kernel<IsingPath<'a>> + Clone + Send + Sync + Serialize + DeserializeOwned,
+{
+    let path = IsingPath::new(model);
+    sampler.run(Dynamics {
+        kernel: (Sweep::Metropolis, jump),
+        max_lanes: path.max_lanes(),
+        // A few chains take nearly as long as a full block.
+        cost: cost + 6.0 * model.sweep_cost(),
+        variables: model.sites(),
+        start: IsingPath::draw_base,
+        read: |state: &IsingState, lane, out: &mut [f64]| {
+            fill(
+                out,
+                state
+                    .spins(lane)
+                    .map(|spin| model.problem().value(spin).into()),
+            );
+        },
+        path,
+    })
 }
