@@ -90,10 +90,12 @@ impl Pass {
         let summary = weights::summarize(&weights.values)?;
         let (mut log_mean, ess, runs) = (summary.log_mean, summary.ess_raw, summary.count as f64);
         // The runs that reach a rare, heavy mode form a plateau, and a tail fitted across its edge has a
-        // huge k. In a tail that is truly heavy, the largest weight makes much of the sum of squares.
+        // huge k. In a tail that is truly heavy the largest weight makes much of the sum of squares, and
+        // above k = 1.5 it would leave no ample effective size.
         let largest = weights.values.iter().copied().fold(f64::MIN, f64::max);
         let largest_share = (largest - log_mean.value).exp() / runs;
-        let has_plateau = ess >= Self::AMPLE_ESS && largest_share.powi(2) * ess < 0.05;
+        let has_plateau = ess >= Self::AMPLE_ESS
+            && (largest_share.powi(2) * ess < 0.05 || summary.pareto_k.is_ok_and(|k| k > 1.5));
         // Pareto k from a few hundred weights has a standard deviation of about 0.2. When the weights
         // are worth most of their number, a k short of 1 is that noise.
         let is_noise = |reason: &WeightReason| match reason {
