@@ -72,7 +72,7 @@ pub(super) fn check(folder: &mut Folder) -> Result<()> {
             "pima_1" => by_every_method(
                 folder,
                 &name,
-                &Bridged::langevin(pima(&data)?),
+                &Bridged::langevin(pima(&data)?).cost(15_000.0),
                 log_evidence,
                 0.04,
                 0.05,
