@@ -63,7 +63,7 @@ impl Partition for FactorGraph {
         match annealer.base() {
             Base::Auto => annealer.run(self),
             Base::Uniform => {
-                let kernel = Gibbs::default();
+                let kernel = Gibbs::single_site();
                 let cost = kernel.cost(self);
                 annealer.run(&only("uniform", FactorBridge::uniform(self), kernel, cost))
             }
