@@ -1,4 +1,4 @@
-"""Finite Markov chains: simulation and stationary distributions."""
+"""Finite Markov chains: simulation, stationary distributions, fitting and passage times."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,8 +11,9 @@ import quantecon
 import scipy.linalg
 import scipy.sparse as sp
 import scipy.sparse.linalg as spla
-from deeptime.markov.msm import MarkovStateModel
-from deeptime.markov.tools.analysis import stationary_distribution
+from deeptime.markov import TransitionCountEstimator
+from deeptime.markov.msm import MarkovStateModel, MaximumLikelihoodMSM
+from deeptime.markov.tools.analysis import committor, mfpt, stationary_distribution, timescales
 
 Matrix: TypeAlias = Floats | sp.csr_matrix
 Solver = tuple[str, str, Callable[..., Floats]]
@@ -89,6 +90,52 @@ def simulate(job: str, p: Matrix, deeptime_steps: int) -> None:
         )
 
 
+def simulate_many(job: str, p: Matrix, paths: int = 100) -> None:
+    """STEPS in all, over `paths` paths from state 0, stored in full."""
+    chain = quantecon.MarkovChain(p)
+
+    def run(steps: int) -> np.ndarray:
+        return chain.simulate_indices(steps, 0, paths, np.random.default_rng(1))
+
+    run(2)
+    seconds, _ = best_of(lambda: run(STEPS // paths))
+    report(job, "quantecon", "simulate_indices, PCG64", seconds, STEPS, "steps/s")
+
+
+def ring_path(n: int, steps: int = 2_000_000) -> np.ndarray:
+    """A walk on a ring of n states from 0; step t moves by floor(21 uniforms(4)[t]) - 10."""
+    moves = (21 * uniforms(4, steps)).astype(np.int64) - 10
+    return (np.append(0, moves.cumsum()) % n).astype(np.int32)
+
+
+def fit(job: str, path: np.ndarray, reversible: bool) -> None:
+    """From the path to the transition matrix, at lag 1."""
+
+    def run(sparse: bool) -> MarkovStateModel:
+        counts = TransitionCountEstimator(1, "sliding", sparse=sparse).fit_fetch(path)
+        return MaximumLikelihoodMSM(reversible=reversible, sparse=sparse).fit_fetch(counts)
+
+    for config, sparse in (("dense", False), ("sparse", True)):
+        seconds, model = best_of(partial(run, sparse))
+        entry = model.transition_matrix[0, 1]
+        report(job, "deeptime", config, seconds, len(path) - 1, "steps/s", first_entry=entry)
+
+
+def analyse(job: str, config: str, run: Callable[[], float]) -> None:
+    seconds, answer = best_of(run)
+    report(job, "deeptime", config, seconds, 1, "solves/s", answer=answer)
+
+
+def passage(name: str, build: Callable[[], Matrix]) -> None:
+    """The time from state 0 to the last, and state 1's committor between the two."""
+    if wanted(job := f"passage/{name}"):
+        p = build()
+        analyse(job, "mfpt", lambda: mfpt(p, p.shape[0] - 1)[0])
+    # deeptime makes a sparse matrix dense for a committor.
+    if wanted(job := f"committor/{name}") and not sp.issparse(p := build()):
+        analyse(job, "committor", lambda: committor(p, [0], [p.shape[0] - 1])[1])
+
+
 def dense_lu(p: Floats) -> Floats:
     """Solves (P' - I) x = 0 with the last equation replaced by sum(x) = 1."""
     a = p.copy().T  # Column-major, so LAPACK works in place.
@@ -141,6 +188,8 @@ def main() -> None:
     ):
         if wanted(job):
             simulate(job, build(), deeptime_steps)
+        if wanted(job := job.replace("simulate", "many-paths")):
+            simulate_many(job, build())
 
     deeptime = partial(stationary_distribution, check_inputs=False)
     backward: Solver = ("deeptime", "inverse iteration", partial(deeptime, mode="backward"))
@@ -155,6 +204,15 @@ def main() -> None:
         stationary(job, expander(), [eigenvector, *iterative])
     if wanted(job := "stationary/grid-100k"):
         stationary(job, grid(), [("scipy", "SuperLU", sparse_lu), backward])
+
+    for job, reversible in (("fit/ring-500", False), ("fit/reversible-ring-500", True)):
+        if wanted(job):
+            fit(job, ring_path(500), reversible)
+    passage("dense-2000", partial(dense, 2000))
+    passage("grid-100k", grid)
+    if wanted(job := "timescales/grid-10k"):
+        p = grid(80, 125)
+        analyse(job, "ARPACK", lambda: timescales(p, k=6)[1])
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ fn main() -> Result<()> {
     let counts = Counts::from_paths(&[record], weather.size(), 1)?;
     println!(
         "rain after sun, fitted to 10,000 days: {}",
-        counts.posterior(0.5)?.probability(1, 0)?
+        counts.probability(1, 0)?
     );
     Ok(())
 }

@@ -25,7 +25,7 @@ pub(crate) fn is_rounded_one(sum: f64) -> bool {
 /// It stays dense or sparse as it was given. Clones share the matrix, and also the classes,
 /// stationary laws and sampling tables, each of which is worked out once, on first use.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "Saved", into = "Saved")]
+#[serde(try_from = "Weights", into = "Weights")]
 pub struct MarkovChain {
     pub(crate) shared: Arc<Shared>,
     states: Arc<States>,
@@ -61,7 +61,11 @@ impl MarkovChain {
     pub fn new<W: TryInto<Weights, Error: Into<Error>>>(matrix: W) -> Result<Self> {
         let weights = matrix.try_into().map_err(Into::into)?;
         weights.check_entries()?;
-        let Weights { matrix, states } = weights;
+        let Weights {
+            matrix,
+            states,
+            step_time,
+        } = weights;
         let size = matrix.size();
         if let Some(row) = (0..size).find(|&row| !is_rounded_one(matrix.row_sum(row))) {
             let mut column_sums = vec![0.0; size];
@@ -72,7 +76,7 @@ impl MarkovChain {
                 looks_transposed: column_sums.into_iter().all(is_rounded_one),
             });
         }
-        Ok(Self::rescaled(matrix, states.into()))
+        Self::rescaled(matrix, states.into()).with_step_time(step_time)
     }
 
     /// A chain from counts or other weights: each row is divided by its sum, and a state whose row
@@ -80,13 +84,17 @@ impl MarkovChain {
     pub fn normalized<W: TryInto<Weights, Error: Into<Error>>>(weights: W) -> Result<Self> {
         let weights = weights.try_into().map_err(Into::into)?;
         weights.check_entries()?;
-        let Weights { matrix, states } = weights;
+        let Weights {
+            matrix,
+            states,
+            step_time,
+        } = weights;
         match (0..matrix.size()).find(|&row| matrix.row_sum(row).is_infinite()) {
             Some(row) => Err(Error::invalid(
                 "matrix",
                 format!("the sum of the row of state {} overflows", states.name(row)),
             )),
-            None => Ok(Self::rescaled(matrix, states.into())),
+            None => Self::rescaled(matrix, states.into()).with_step_time(step_time),
         }
     }
 
@@ -232,29 +240,16 @@ impl MarkovChain {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-struct Saved {
-    matrix: Weights,
-    step_time: f64,
-}
-
-impl From<MarkovChain> for Saved {
+impl From<MarkovChain> for Weights {
     fn from(chain: MarkovChain) -> Self {
-        let matrix = Weights {
-            matrix: chain.matrix().clone(),
-            states: chain.states().clone(),
-        };
-        Self {
-            matrix,
-            step_time: chain.step_time,
-        }
+        Self::new(chain.matrix().clone(), chain.states().clone()).with_step_time(chain.step_time)
     }
 }
 
-impl TryFrom<Saved> for MarkovChain {
+impl TryFrom<Weights> for MarkovChain {
     type Error = Error;
 
-    fn try_from(saved: Saved) -> Result<Self> {
-        Self::new(saved.matrix)?.with_step_time(saved.step_time)
+    fn try_from(weights: Weights) -> Result<Self> {
+        Self::new(weights)
     }
 }

@@ -182,6 +182,20 @@ impl MarkovChain {
             ]);
         }
         let is_stopped = |state: usize| is_source[state] || is_target[state];
+        let enters = |state: usize, set: &[usize]| {
+            set.first()
+                .is_some_and(|&to| self.probability(state, to) > 0.0)
+        };
+        if (0..self.size())
+            .all(|state| is_stopped(state) || enters(state, sources) && enters(state, targets))
+        {
+            // One step can decide it from anywhere, as in a full matrix, so there is nothing to search.
+            let prospect = |state: usize| Prospect {
+                can_hit: !is_source[state],
+                can_miss: !is_target[state],
+            };
+            return Ok((0..self.size()).map(prospect).collect());
+        }
         let components = Components::new(self.matrix(), is_stopped);
         let members = components.members();
         let mut prospects = vec![Prospect::default(); components.count];

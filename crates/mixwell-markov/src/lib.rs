@@ -3,11 +3,14 @@
 mod averages;
 mod balance;
 mod chain;
+mod diagram;
 mod distribution;
 mod error;
 mod fit;
 mod hitting;
+mod labels;
 mod matrix;
+mod memory;
 mod metropolis;
 mod mixing;
 mod number;
@@ -27,12 +30,16 @@ pub use balance::{BALANCE_TOLERANCE, Imbalance};
 pub use chain::{MarkovChain, ROUNDING_TOLERANCE, Rescaling};
 pub use distribution::{Distribution, Start};
 pub use error::{Error, Result};
-pub use fit::{Counts, Fit, MISSING, NeverLeft, Posterior, PosteriorReason};
+pub use fit::{Counts, Fit, MISSING, NeverLeft, Posterior, PosteriorReason, Sequences};
 pub use hitting::Absorption;
 pub use metropolis::{Fault, metropolize, verify_recipe};
-pub use simulate::{MAX_PATH_STATES, Walk};
+pub use simulate::{MAX_PATH_STATES, Paths, Walk};
 pub use spectrum::{Mode, Spectrum, SpectrumReason};
 pub use states::{MAX_STATES, States};
 pub use stationary::{Method, Solver, StationaryLaw};
 pub use structure::{Class, Structure};
 pub use weights::{MAX_DENSE_STATES, Weights};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/chains.md")]
+struct Guide;

@@ -93,13 +93,13 @@ impl Matrix {
     }
 
     /// Where a row lies in [`values`](Self::values).
-    #[inline]
+    #[inline(always)]
     pub(crate) fn span(&self, row: usize) -> Range<usize> {
         self.offsets[row]..self.offsets[row + 1]
     }
 
     /// The columns and values that a row stores, which may include zeros.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn stored(&self, row: usize) -> (&[u32], &[f64]) {
         let span = self.span(row);
         match self.dense {
@@ -146,8 +146,13 @@ impl Matrix {
     }
 
     /// The sum of a row off the diagonal: the chance of leaving, without forming `1 - P[i][i]`.
+    #[inline]
     pub(crate) fn leaving(&self, row: usize) -> f64 {
-        self.moves(row).map(|(_, value)| value).sum()
+        let (columns, values) = self.stored(row);
+        let entries = columns.iter().zip(values);
+        entries.fold(0.0, |sum, (&column, value)| {
+            sum + if column as usize == row { 0.0 } else { *value }
+        })
     }
 
     pub(crate) fn divide_row(&mut self, row: usize, divisor: f64) {

@@ -36,6 +36,7 @@ impl MarkovChain {
         self.advance(
             start.into().to_law(self.states())?,
             steps,
+            &mut None,
             &Tracker::new(&Silent, "", 0, 0),
         )
     }
@@ -66,10 +67,10 @@ impl MarkovChain {
             let identity = Matrix::build(self.size(), true, |state, row| {
                 row.push((state as u32, 1.0))
             });
-            let mut power = self.with_matrix(identity);
+            let (mut power, mut leap) = (self.with_matrix(identity), None);
             let distances = strides.into_iter().map(|stride| {
                 if stride > 0 {
-                    power = power.then(&self.power(stride)?)?;
+                    power = power.then(self.leap(stride, &mut leap)?)?;
                 }
                 tracker.add(stride)?;
                 Ok(power.worst_row(&law))
@@ -175,9 +176,9 @@ impl MarkovChain {
         strides: &[u64],
         tracker: &Tracker<'_>,
     ) -> Result<Vec<f64>> {
-        let (mut law, mut distances) = (start.to_law(self.states())?, Vec::new());
+        let (mut law, mut distances, mut leap) = (start.to_law(self.states())?, Vec::new(), None);
         for &stride in strides {
-            law = self.advance(law, stride, tracker)?;
+            law = self.advance(law, stride, &mut leap, tracker)?;
             distances.push(total_variation(&law, limit));
         }
         Ok(distances)
@@ -187,11 +188,12 @@ impl MarkovChain {
         &self,
         Distribution(mut law): Distribution,
         steps: u64,
+        leap: &mut Option<(u64, Self)>,
         tracker: &Tracker<'_>,
     ) -> Result<Distribution> {
         let mut next = vec![0.0; law.len()];
         if !self.is_sparse() && steps > 4 * self.size() as u64 {
-            self.power(steps)?.matrix().apply_left(&law, &mut next);
+            self.leap(steps, leap)?.matrix().apply_left(&law, &mut next);
             tracker.add(steps)?;
             return Ok(Distribution::rescaled(next));
         }
@@ -204,6 +206,14 @@ impl MarkovChain {
             Ok(())
         })?;
         Ok(Distribution::rescaled(law))
+    }
+
+    /// The power `steps`, which `last` keeps because evenly spaced steps ask for it again.
+    fn leap<'a>(&self, steps: u64, last: &'a mut Option<(u64, Self)>) -> Result<&'a Self> {
+        let kept = last.take().filter(|(kept, _)| *kept == steps);
+        Ok(&last
+            .insert(kept.map_or_else(|| self.power(steps).map(|power| (steps, power)), Ok)?)
+            .1)
     }
 
     fn check_work(&self, steps: u64) -> Result<()> {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::number::{Number, Wide};
 use crate::solve::{Block, Solution, stationary_weights};
 use crate::vector::total_variation;
-use crate::{Distribution, MarkovChain, Result};
+use crate::{Distribution, MarkovChain, Result, Structure};
 
 /// Which kind of method may be used for a stationary law.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -95,17 +95,27 @@ impl MarkovChain {
         if let Some(laws) = self.shared.laws.get() {
             return Ok(laws);
         }
-        let laws = self.stationary_laws_by(Solver::Automatic, observer)?;
+        let laws = self.solve_classes(self.structure(), Solver::Automatic, observer)?;
         Ok(self.shared.laws.get_or_init(|| laws))
     }
 
-    /// As [`stationary_laws`](Self::stationary_laws), computed afresh by the given kind of method.
+    /// As [`stationary_laws`](Self::stationary_laws), by the given kind of method and with nothing
+    /// remembered from earlier calls.
     pub fn stationary_laws_by(
         &self,
         solver: Solver,
         observer: &dyn Observer,
     ) -> Result<Vec<StationaryLaw>> {
-        let laws = self.structure().recurrent_classes().map(|class| {
+        self.solve_classes(&Structure::new(self.matrix()), solver, observer)
+    }
+
+    fn solve_classes(
+        &self,
+        structure: &Structure,
+        solver: Solver,
+        observer: &dyn Observer,
+    ) -> Result<Vec<StationaryLaw>> {
+        let laws = structure.recurrent_classes().map(|class| {
             let block = Block::of(self.matrix(), class.states());
             let Solution { weights, method } = stationary_weights(&block.rates, solver, observer)?;
             let probabilities: Vec<_> = weights.iter().map(|weight| weight.to_f64()).collect();

@@ -113,7 +113,18 @@ impl MarkovChain {
 
 impl Structure {
     pub(crate) fn new(matrix: &Matrix) -> Self {
-        let mut components = Components::new(matrix, |_| false);
+        let size = matrix.size();
+        // A state that leads straight to every state and back spares the search of a full matrix.
+        let has_hub =
+            matrix.row(0).count() == size && (0..size).all(|state| matrix.get(state, 0) > 0.0);
+        let mut components = match has_hub {
+            true => Components {
+                of: vec![0; size],
+                count: 1,
+                depth: vec![0; size],
+            },
+            false => Components::new(matrix, |_| false),
+        };
         let (mut renumbered, mut next) = (vec![NONE; components.count], 0);
         for class in &mut components.of {
             let number = &mut renumbered[*class as usize];

@@ -23,14 +23,19 @@ pub(crate) fn sum<T: Number>(values: &[T]) -> T {
 #[inline(always)]
 pub(crate) fn dot<T: Number>(a: &[T], b: &[T]) -> T {
     let ((a, a_tail), (b, b_tail)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-    let mut sums = [T::ZERO; LANES];
-    for (a, b) in a.iter().zip(b) {
-        sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
+    let mut head = T::ZERO;
+    // Most rows of a sparse factor are shorter than one chunk.
+    if !a.is_empty() {
+        let mut sums = [T::ZERO; LANES];
+        for (a, b) in a.iter().zip(b) {
+            sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
+        }
+        head = total(sums);
     }
     a_tail
         .iter()
         .zip(b_tail)
-        .fold(total(sums), |sum, (&a, &b)| sum + a * b)
+        .fold(head, |sum, (&a, &b)| sum + a * b)
 }
 
 /// `out += factor * x`.

@@ -4,6 +4,7 @@ use nalgebra::DMatrix;
 use nalgebra_sparse::{CooMatrix, CsrMatrix};
 use serde::{Deserialize, Serialize};
 
+use crate::labels::Numbering;
 use crate::matrix::Matrix;
 use crate::{Error, Result, States};
 
@@ -19,9 +20,18 @@ pub const MAX_DENSE_STATES: usize = 20_000;
 pub struct Weights {
     pub(crate) matrix: Matrix,
     pub(crate) states: States,
+    pub(crate) step_time: f64,
 }
 
 impl Weights {
+    pub(crate) fn new(matrix: Matrix, states: States) -> Self {
+        Self {
+            matrix,
+            states,
+            step_time: 1.0,
+        }
+    }
+
     /// A dense matrix from its entries, row after row.
     pub fn from_row_major(states: usize, values: Vec<f64>) -> Result<Self> {
         let states = States::numbered(states)?;
@@ -30,10 +40,7 @@ impl Weights {
             let problem = format!("{} entries do not fill {size} rows of {size}", values.len());
             return Err(Error::invalid("matrix", problem));
         }
-        Ok(Self {
-            matrix: Matrix::dense(size, values),
-            states,
-        })
+        Ok(Self::new(Matrix::dense(size, values), states))
     }
 
     /// A dense matrix from its rows.
@@ -51,16 +58,45 @@ impl Weights {
         states: usize,
         triplets: impl IntoIterator<Item = (usize, usize, f64)>,
     ) -> Result<Self> {
-        let (states, triplets) = (States::numbered(states)?, Vec::from_iter(triplets));
-        for &(from, to, value) in &triplets {
+        Self::sparse(
+            States::numbered(states)?,
+            Vec::from_iter(triplets).iter().copied(),
+        )
+    }
+
+    /// A sparse matrix from (from, to, weight) with the states given by label. They are sorted: by
+    /// value if all are numbers, and otherwise as text. Repeats add up.
+    pub fn from_edges<S: AsRef<str>>(edges: impl IntoIterator<Item = (S, S, f64)>) -> Result<Self> {
+        let mut numbering = Numbering::default();
+        let edges = edges.into_iter().map(|(from, to, weight)| {
+            (
+                numbering.number(from.as_ref()),
+                numbering.number(to.as_ref()),
+                weight,
+            )
+        });
+        let edges: Vec<_> = edges.collect();
+        let (labels, ranks) = numbering.sorted();
+        let rank = |number: u32| ranks[number as usize] as usize;
+        let triplets = edges
+            .iter()
+            .map(|&(from, to, weight)| (rank(from), rank(to), weight));
+        Self::sparse(States::numbered(labels.len())?.labelled(labels)?, triplets)
+    }
+
+    fn sparse(
+        states: States,
+        triplets: impl Iterator<Item = (usize, usize, f64)> + Clone,
+    ) -> Result<Self> {
+        for (from, to, value) in triplets.clone() {
             states.check(from.max(to))?;
             // Before repeats are added, since a sum could hide a negative weight.
             check_entry(&states, from, to, value)?;
         }
-        Ok(Self {
-            matrix: Matrix::from_triplets(states.count(), triplets.iter().copied()),
+        Ok(Self::new(
+            Matrix::from_triplets(states.count(), triplets),
             states,
-        })
+        ))
     }
 
     /// Names the states, which must all differ.
@@ -69,6 +105,11 @@ impl Weights {
             states: self.states.labelled(labels)?,
             ..self
         })
+    }
+
+    /// Sets the [`step_time`](crate::MarkovChain::step_time) of the chain that is made from this.
+    pub fn with_step_time(self, step_time: f64) -> Self {
+        Self { step_time, ..self }
     }
 
     /// The transpose, for a matrix whose columns are the states that moves start from.
@@ -167,6 +208,7 @@ impl TryFrom<&CooMatrix<f64>> for Weights {
 struct Saved {
     states: usize,
     labels: Option<Vec<String>>,
+    step_time: f64,
     entries: Entries,
 }
 
@@ -178,8 +220,15 @@ enum Entries {
 }
 
 impl From<Weights> for Saved {
-    fn from(Weights { matrix, states }: Weights) -> Self {
+    fn from(
+        Weights {
+            matrix,
+            states,
+            step_time,
+        }: Weights,
+    ) -> Self {
         Self {
+            step_time,
             states: states.count(),
             labels: states.labels().map(<[String]>::to_vec),
             entries: match matrix.is_dense() {
@@ -197,7 +246,8 @@ impl TryFrom<Saved> for Weights {
         let weights = match saved.entries {
             Entries::Dense(values) => Self::from_row_major(saved.states, values),
             Entries::Sparse(triplets) => Self::from_triplets(saved.states, triplets),
-        }?;
+        }?
+        .with_step_time(saved.step_time);
         match saved.labels {
             Some(labels) => weights.with_labels(labels),
             None => Ok(weights),

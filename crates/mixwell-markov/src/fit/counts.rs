@@ -1,7 +1,6 @@
 //! Counting transitions.
 
-use std::collections::HashMap;
-
+use crate::labels::Numbering;
 use crate::matrix::{Groups, Matrix};
 use crate::solve::Block;
 use crate::vector::sum;
@@ -13,6 +12,36 @@ pub const MISSING: u32 = u32::MAX;
 /// Up to this many states, counts and the chains fitted to them are dense.
 const DENSE_STATES: usize = 1024;
 
+/// Observed labels, gathered one at a time. The states are the labels that occur, sorted: by value
+/// if all are numbers, and otherwise as text.
+#[derive(Clone, Debug, Default)]
+pub struct Sequences {
+    numbering: Numbering,
+    observations: Vec<u32>,
+}
+
+impl Sequences {
+    /// Adds the next observation.
+    pub fn push(&mut self, label: &str) {
+        self.observations.push(self.numbering.number(label));
+    }
+
+    /// Marks a missing observation, or the end of a sequence.
+    pub fn push_gap(&mut self) {
+        self.observations.push(MISSING);
+    }
+
+    /// The transitions at `lag`.
+    pub fn counts(&self, lag: usize) -> Result<Counts> {
+        let (labels, ranks) = self.numbering.sorted();
+        let path = self
+            .observations
+            .iter()
+            .map(|&number| ranks.get(number as usize).copied().unwrap_or(MISSING));
+        Counts::from_paths(&[Vec::from_iter(path)], labels.len().max(1), lag)?.with_labels(labels)
+    }
+}
+
 /// How often each state was followed by each, `lag` observations later.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Counts {
@@ -22,11 +51,15 @@ pub struct Counts {
 
 impl Counts {
     /// Counts every pair that is `lag` apart within one of `paths`, with nothing [`MISSING`] between.
-    pub fn from_paths(paths: &[impl AsRef<[u32]>], states: usize, lag: usize) -> Result<Self> {
+    pub fn from_paths<'a, P: AsRef<[u32]> + ?Sized + 'a>(
+        paths: impl IntoIterator<Item = &'a P>,
+        states: usize,
+        lag: usize,
+    ) -> Result<Self> {
         let states = States::numbered(states)?;
         let size = states.count();
         let mut runs = Vec::new();
-        for path in paths.iter().map(AsRef::as_ref) {
+        for path in paths.into_iter().map(AsRef::as_ref) {
             // MISSING wraps to zero, so one pass finds both the gaps and the largest state.
             let shifted = path.iter().map(|state| state.wrapping_add(1));
             let (least, most) = shifted.fold((1, 1), |(least, most), state| {
@@ -63,43 +96,26 @@ impl Counts {
                 });
             })
         };
-        Self::from_weights(Weights { matrix, states }, lag)
+        Self::from_weights(Weights::new(matrix, states), lag)
     }
 
     /// As [`from_paths`](Self::from_paths), for sequences of labels in which `None` is a gap. The
-    /// states are the labels that occur, sorted: by value if all are numbers, and otherwise as text.
+    /// states are those of [`Sequences`].
     pub fn from_labels<S: AsRef<str>>(
         sequences: impl IntoIterator<Item: IntoIterator<Item = Option<S>>>,
         lag: usize,
     ) -> Result<Self> {
-        let mut seen: HashMap<String, u32> = HashMap::new();
-        let mut number = |label: Option<S>| {
-            let Some(label) = label else { return MISSING };
-            seen.get(label.as_ref()).copied().unwrap_or_else(|| {
-                let next = seen.len() as u32;
-                *seen.entry(label.as_ref().into()).or_insert(next)
-            })
-        };
-        let paths = sequences
+        let mut all = Sequences::default();
+        for label in sequences
             .into_iter()
-            .map(|labels| labels.into_iter().map(&mut number).collect());
-        let mut paths: Vec<Vec<u32>> = paths.collect();
-        let mut labels = Vec::from_iter(seen);
-        labels.sort();
-        if labels.iter().all(|(label, _)| label.parse::<f64>().is_ok()) {
-            let value = |label: &str| label.parse().unwrap_or(f64::NAN);
-            labels.sort_by(|a, b| value(&a.0).total_cmp(&value(&b.0)));
+            .flat_map(|labels| labels.into_iter().chain([None]))
+        {
+            match label {
+                Some(label) => all.push(label.as_ref()),
+                None => all.push_gap(),
+            }
         }
-        let mut ranks = vec![0; labels.len()];
-        (0..)
-            .zip(&labels)
-            .for_each(|(rank, &(_, number))| ranks[number as usize] = rank);
-        paths
-            .iter_mut()
-            .flatten()
-            .for_each(|state| *state = ranks.get(*state as usize).copied().unwrap_or(MISSING));
-        Self::from_paths(&paths, labels.len().max(1), lag)?
-            .with_labels(labels.into_iter().map(|(label, _)| label))
+        all.counts(lag)
     }
 
     /// Counts that were made elsewhere, over every pair `lag` apart.
@@ -146,7 +162,7 @@ impl Counts {
                 .map(|&state| self.states().name(state)),
         )?;
         let matrix = Block::of(self.matrix(), class.states()).rates.into_owned();
-        Self::from_weights(Weights { matrix, states }, self.lag)
+        Self::from_weights(Weights::new(matrix, states), self.lag)
     }
 
     /// The states and their labels.

@@ -6,7 +6,7 @@ mod reversible;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::counts::{Counts, MISSING};
+pub use self::counts::{Counts, MISSING, Sequences};
 pub use self::posterior::{Posterior, PosteriorReason};
 use crate::matrix::Matrix;
 use crate::{Error, MarkovChain, Result};

@@ -39,6 +39,53 @@ pub enum PosteriorReason {
 }
 
 impl Counts {
+    /// One transition probability with no prior on the rest of its row: the share of the counts, and
+    /// Jeffreys' 95% interval (Brown, Cai and DasGupta 2001), with the counts divided by the lag.
+    pub fn probability(&self, from: usize, to: usize) -> Result<Estimate<PosteriorReason>> {
+        let mut estimate = self.beta_estimate(from, to, 0.5, 0.5)?;
+        match self.matrix().row_sum(from) {
+            0.0 => estimate.verdict.failures.push(PosteriorReason::NoData {
+                state: self.states().name(from),
+            }),
+            total => estimate.value = self.matrix().get(from, to) / total,
+        }
+        Ok(estimate)
+    }
+
+    /// An entry's Beta posterior, when the prior gives `own` counts to it and `rest` to the rest of its row.
+    fn beta_estimate(
+        &self,
+        from: usize,
+        to: usize,
+        own: f64,
+        rest: f64,
+    ) -> Result<Estimate<PosteriorReason>> {
+        self.states().check(from.max(to))?;
+        let (count, lag) = (self.matrix().get(from, to), self.lag() as f64);
+        let (seen, others) = (
+            count / lag,
+            (self.matrix().row_sum(from) - count).max(0.0) / lag,
+        );
+        let (a, b) = (seen + own, others + rest);
+        if self.states().count() == 1 {
+            return Ok(Estimate::exact(1.0));
+        }
+        let low = if seen == 0.0 {
+            0.0
+        } else {
+            lower_quantile(a, b)
+        };
+        let high = if others == 0.0 {
+            1.0
+        } else {
+            1.0 - lower_quantile(b, a)
+        };
+        Ok(Estimate {
+            interval: [low, high],
+            ..Estimate::normal(a / (a + b), deviation(a, b))
+        })
+    }
+
     /// The posterior when each row has a Dirichlet prior worth `prior` counts in every entry: 1 is
     /// uniform, 1/2 is Jeffreys', and 1/states weighs as one observation.
     ///
@@ -86,31 +133,11 @@ impl Posterior<'_> {
     /// One transition probability: its mean, standard deviation and central 95% interval. The
     /// interval reaches 0 for a move that was never seen, and 1 for the only one that was.
     pub fn probability(&self, from: usize, to: usize) -> Result<Estimate<PosteriorReason>> {
-        self.counts.states().check(from.max(to))?;
-        let seen = self.counts.matrix().get(from, to) / self.counts.lag() as f64;
-        let others = (self.row_totals[from] - seen).max(0.0);
-        let (a, b) = (
-            seen + self.prior,
-            others + self.prior * (self.row_totals.len() - 1) as f64,
-        );
-        if b == 0.0 {
-            return Ok(Estimate::exact(1.0));
-        }
-        let low = if seen == 0.0 {
-            0.0
-        } else {
-            lower_quantile(a, b)
-        };
-        let high = if others == 0.0 {
-            1.0
-        } else {
-            1.0 - lower_quantile(b, a)
-        };
+        let others = self.prior * (self.row_totals.len() - 1) as f64;
+        let estimate = self.counts.beta_estimate(from, to, self.prior, others)?;
         Ok(Estimate {
-            value: a / (a + b),
-            std_error: deviation(a, b),
-            interval: [low, high],
             verdict: self.verdict(from..from + 1),
+            ..estimate
         })
     }
 

@@ -2,56 +2,57 @@
 
 mod alias;
 mod coupling;
+mod walk;
 
-use std::ops::Range;
+use std::ops::Index;
+use std::slice::ChunksExact;
 
 use mixwell_core::rand::Rng;
-use mixwell_core::{Kernel, Model, Observer, Seed, Stream, Streams, Tracker};
+use mixwell_core::{Kernel, Model, Observer, Seed, Streams, Tracker};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 pub(crate) use self::alias::AliasTables;
-use self::alias::with_step;
+pub use self::walk::Walk;
+use self::walk::{LANES, PIECE, interleave};
+use crate::memory::with_huge_pages;
 use crate::{Error, MarkovChain, Result, Start};
 
 /// The most states that one call may return, over all its paths. A [`Walk`] has no limit.
 pub const MAX_PATH_STATES: usize = 2_000_000_000;
 
-/// The paths that one thread steps in turn, so that their cache misses overlap.
-const LANES: usize = 16;
-
-/// A path in progress, for one that is too long to hold. It can be saved and continued.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Walk {
-    state: u32,
-    rng: Stream,
+/// Paths of one length, in one buffer. `paths[k]` is path `k`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Paths {
+    states: Vec<u32>,
+    length: usize,
 }
 
-impl Walk {
-    /// The beginning of the path that [`MarkovChain::simulate`] gives for this start and seed.
-    pub fn new<'a>(
-        chain: &MarkovChain,
-        start: impl Into<Start<'a>>,
-        seed: impl Into<Seed>,
-    ) -> Result<Self> {
-        Ok(Starter::new(chain, start.into(), seed.into())?.walk(0))
+impl Paths {
+    /// Each path in turn.
+    pub fn iter(&self) -> ChunksExact<'_, u32> {
+        self.states.chunks_exact(self.length)
     }
 
-    /// Where the path is now.
-    pub fn state(&self) -> usize {
-        self.state as usize
+    /// Every state, path after path.
+    pub fn into_states(self) -> Vec<u32> {
+        self.states
     }
+}
 
-    /// Fills `path` with the next states.
-    pub fn advance(&mut self, chain: &MarkovChain, path: &mut [u32]) -> Result<()> {
-        chain.states().check(self.state())?;
-        let (tables, mut state, rng) = (chain.tables(), self.state, &mut self.rng);
-        with_step!(tables, step => for slot in path {
-            state = step(state, rng.next_u64());
-            *slot = state;
-        });
-        self.state = state;
-        Ok(())
+impl Index<usize> for Paths {
+    type Output = [u32];
+
+    fn index(&self, path: usize) -> &[u32] {
+        &self.states[path * self.length..][..self.length]
+    }
+}
+
+impl<'a> IntoIterator for &'a Paths {
+    type Item = &'a [u32];
+    type IntoIter = ChunksExact<'a, u32>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
     }
 }
 
@@ -124,9 +125,7 @@ impl MarkovChain {
         seed: impl Into<Seed>,
         observer: &dyn Observer,
     ) -> Result<Vec<u32>> {
-        Ok(self
-            .simulate_many(start, 1, steps, seed, observer)?
-            .swap_remove(0))
+        Ok(self.simulate_many(start, 1, steps, seed, observer)?.states)
     }
 
     /// Independent paths, interleaved on each thread. Path `k` depends on the seed and `k` alone.
@@ -137,37 +136,47 @@ impl MarkovChain {
         steps: usize,
         seed: impl Into<Seed>,
         observer: &dyn Observer,
-    ) -> Result<Vec<Vec<u32>>> {
-        // A path costs about sixteen states' worth of memory however short it is.
-        let states = paths.saturating_mul(steps.saturating_add(1).max(16));
+    ) -> Result<Paths> {
+        let length = steps.saturating_add(1);
+        let states = paths.max(1).saturating_mul(length);
         Error::check_size("a simulation", states, MAX_PATH_STATES, "states")?;
         let (starter, tables) = (
             Starter::new(self, start.into(), seed.into())?,
             self.tables(),
         );
         let lanes = paths.div_ceil(rayon::current_num_threads()).clamp(1, LANES);
-        let mut all = vec![Vec::new(); paths];
+        let mut all = with_huge_pages(vec![0; paths * length]);
         let tracker = Tracker::new(observer, "simulation", 0, (paths * steps) as u64);
-        tracker.for_each(all.par_chunks_mut(lanes).enumerate(), |(block, paths)| {
-            let mut walks: Vec<_> = (0..paths.len())
-                .map(|lane| starter.walk(block * lanes + lane))
-                .collect();
-            for (path, walk) in paths.iter_mut().zip(&walks) {
-                *path = vec![0; steps + 1];
-                path[0] = walk.state;
-            }
-            tracker.in_pieces(1..steps as u64 + 1, paths.len() as u64, |piece| {
-                let piece = piece.start as usize..piece.end as usize;
-                match (&mut walks[..], &mut *paths) {
-                    ([walk], [path]) => walk.advance(self, &mut path[piece])?,
-                    (walks, paths) => {
-                        with_step!(tables, step => interleave(walks, paths, piece, step))
+        tracker.for_each(
+            all.par_chunks_mut(lanes * length).enumerate(),
+            |(block, paths)| {
+                let mut paths: Vec<_> = paths.chunks_mut(length).collect();
+                let mut walks: Vec<_> = (0..paths.len())
+                    .map(|lane| starter.walk(block * lanes + lane))
+                    .collect();
+                for (path, walk) in paths.iter_mut().zip(&walks) {
+                    path[0] = walk.state;
+                }
+                let stride = PIECE / paths.len();
+                for start in (1..length).step_by(stride) {
+                    let piece = start..(start + stride).min(length);
+                    let mut pieces: Vec<_> = paths
+                        .iter_mut()
+                        .map(|path| &mut path[piece.clone()])
+                        .collect();
+                    match &mut walks[..] {
+                        [walk] => walk.advance(self, pieces[0])?,
+                        walks => interleave(tables, walks, &mut pieces),
                     }
+                    tracker.add((piece.len() * walks.len()) as u64)?;
                 }
                 Ok(())
-            })
-        })?;
-        Ok(all)
+            },
+        )?;
+        Ok(Paths {
+            states: all,
+            length,
+        })
     }
 
     fn tables(&self) -> &AliasTables {
@@ -175,46 +184,6 @@ impl MarkovChain {
             .tables
             .get_or_init(|| AliasTables::new(self.matrix()))
     }
-}
-
-/// Fills `piece` of each path. The bits are drawn ahead, so that the stepping loop is short enough
-/// for the processor to wait on every lane's cell at once.
-fn interleave(
-    walks: &mut [Walk],
-    paths: &mut [Vec<u32>],
-    piece: Range<usize>,
-    step: impl Fn(u32, u64) -> u32,
-) {
-    const BATCH: usize = 64;
-    let (mut words, mut states) = ([[0u64; LANES]; BATCH], [0; LANES]);
-    states
-        .iter_mut()
-        .zip(&*walks)
-        .for_each(|(state, walk)| *state = walk.state);
-    for start in piece.clone().step_by(BATCH) {
-        let words = &mut words[..BATCH.min(piece.end - start)];
-        for (lane, walk) in walks.iter_mut().enumerate().take(LANES) {
-            words
-                .iter_mut()
-                .for_each(|words| words[lane] = walk.rng.next_u64());
-        }
-        for words in &mut *words {
-            for (state, word) in states.iter_mut().zip(words).take(walks.len()) {
-                *state = step(*state, *word);
-                *word = u64::from(*state);
-            }
-        }
-        for (lane, path) in paths.iter_mut().enumerate().take(LANES) {
-            path[start..]
-                .iter_mut()
-                .zip(&*words)
-                .for_each(|(slot, words)| *slot = words[lane] as u32);
-        }
-    }
-    walks
-        .iter_mut()
-        .zip(states)
-        .for_each(|(walk, state)| walk.state = state);
 }
 
 impl Model for MarkovChain {

@@ -8,12 +8,14 @@ use mixwell_core::{Observer, Silent, Tracker};
 
 use super::Anderson;
 use super::elimination::eliminate_stationary;
-use super::gauss_seidel::{AGREEMENT, uneven_weights};
+use super::gauss_seidel::uneven_weights;
 use crate::matrix::{Groups, Matrix, NONE};
 use crate::number::{Number, Wide};
 use crate::vector::{centred_logs, largest, sum};
 use crate::{Error, Result};
 
+/// The relative difference within which the results of two starts must agree.
+const TOLERANCE: f64 = 4e-11;
 const TOP_SIZE: usize = 100;
 const MAX_CYCLES: usize = 600;
 
@@ -82,9 +84,7 @@ pub(super) fn aggregate_stationary(
             .collect(),
     )?;
     match largest(first.iter().zip(&second).map(|(a, b)| a - b)) {
-        error if error <= 2.0 * AGREEMENT => {
-            Ok((first.into_iter().map(f64::exp).collect(), cycles))
-        }
+        error if error <= TOLERANCE => Ok((first.into_iter().map(f64::exp).collect(), cycles)),
         error => Err(Error::NotConverged {
             what: "the stationary law",
             error,

@@ -111,7 +111,7 @@ pub(super) fn eliminate_stationary(rates: &Matrix, observer: &dyn Observer) -> R
     visits[last] = 1.0;
     let range =
         largest(visits.iter().copied()) * largest(visits.iter().map(|visits| visits.recip()));
-    if range < SAFE_RANGE && largest(plain.solve(&plan, &vec![1.0; rates.size()])) < SAFE_RANGE {
+    if range < SAFE_RANGE && plain.longest_stay < SAFE_RANGE {
         return Ok(visits.into_iter().map(Wide::from).collect());
     }
     drop(plain);

@@ -10,13 +10,16 @@ use super::ordering::Front;
 use super::{Block, Plan};
 use crate::Result;
 use crate::matrix::{Groups, NONE};
-use crate::vector::{add_scaled, dot};
+use crate::memory::with_huge_pages;
+use crate::vector::{add_scaled, dot, largest};
 
 /// The block LU factors of a [`Block`] on the free states of a [`Plan`].
 pub(crate) struct Factors<T> {
     /// For each front, its pivots' whole rows and then the pivots' columns of its other rows.
     values: Vec<T>,
     starts: Vec<usize>,
+    /// The largest diagonal entry of a panel's inverse, which bounds the reciprocal of every pivot.
+    pub(super) longest_stay: f64,
 }
 
 /// One front's factors.
@@ -49,8 +52,14 @@ impl<T: Reduce> Factors<T> {
         let held: Vec<_> = (0..rates.size())
             .filter(|&state| plan.place[state] == NONE)
             .collect();
+        let runs = plan
+            .order
+            .chunk_by(|a, b| a + 1 == *b)
+            .filter(|_| rates.is_dense());
+        let runs: Vec<_> = runs.map(|run| run[0]..run[0] + run.len()).collect();
         let mut factors = Self {
-            values: Vec::with_capacity(peak_length(plan)),
+            values: with_huge_pages(Vec::with_capacity(peak_length(plan))),
+            longest_stay: 0.0,
             starts: Vec::new(),
         };
         let (mut waiting, mut remainders) = (Vec::new(), Vec::<T>::new());
@@ -82,9 +91,11 @@ impl<T: Reduce> Factors<T> {
                     let exit = held
                         .iter()
                         .fold(block.exits[state], |exit, &to| exit + row[to]);
-                    factors
-                        .values
-                        .extend(plan.order.iter().map(|&to| T::from(row[to])));
+                    for run in &runs {
+                        factors
+                            .values
+                            .extend(row[run.clone()].iter().map(|&rate| T::from(rate)));
+                    }
                     factors.values.push(exit.into());
                 }
             }
@@ -117,9 +128,11 @@ impl<T: Reduce> Factors<T> {
                 T::reduce(
                     &mut entries[panel.start * width..],
                     width,
-                    panel,
+                    panel.clone(),
                     &mut scratch,
                 );
+                let stays = panel.map(|pivot| entries[pivot * width + pivot].to_f64());
+                factors.longest_stay = largest(stays.chain([factors.longest_stay]));
                 if unreported * width * width > 1 << 20 {
                     tracker.add(std::mem::take(&mut unreported) as u64)?;
                 }
@@ -212,7 +225,9 @@ impl<T: Reduce> Factors<T> {
             };
             let front = &plan.fronts[index];
             local.clear();
-            local.extend(places(plan, front).map(|place| x[place]));
+            let (pivots, neighbours) = (front.pivots.clone(), plan.neighbours(front));
+            local.extend_from_slice(&x[pivots.clone()]);
+            local.extend(neighbours.iter().map(|&place| x[place as usize]));
             let reduced = self.front(plan, index);
             let mut panels = panels(reduced.pivots);
             while let Some(panel) = if backward {
@@ -222,9 +237,14 @@ impl<T: Reduce> Factors<T> {
             } {
                 step(&reduced, panel, &mut local);
             }
-            places(plan, front)
-                .zip(&local)
-                .for_each(|(place, &value)| x[place] = value);
+            let (own, others) = local.split_at(pivots.len());
+            x[pivots].copy_from_slice(own);
+            if !backward {
+                neighbours
+                    .iter()
+                    .zip(others)
+                    .for_each(|(&place, &value)| x[place as usize] = value);
+            }
         }
     }
 }

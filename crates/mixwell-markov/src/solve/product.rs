@@ -69,21 +69,28 @@ impl Strips {
         panel: &Range<usize>,
     ) {
         let depth = panel.len();
-        let mut left = [[0.0; PANEL]; TILE_ROWS];
         for (chunk, cached) in self.0.chunks(CACHED_STRIPS * depth).enumerate() {
             for tile_rows in rows.chunks_mut(TILE_ROWS * width) {
-                for (left, row) in left.iter_mut().zip(tile_rows.chunks_exact(width)) {
-                    left[..depth].copy_from_slice(&row[panel.clone()]);
+                let mut left: [&[f64]; TILE_ROWS] = [&[0.0; PANEL]; TILE_ROWS];
+                let mut out: [&mut [f64]; TILE_ROWS] = Default::default();
+                for (index, row) in tile_rows
+                    .chunks_exact_mut(width)
+                    .enumerate()
+                    .take(TILE_ROWS)
+                {
+                    (left[index], out[index]) = {
+                        let (left, out) = row[panel.start..].split_at_mut(depth);
+                        (&*left, out)
+                    };
                 }
-                let mut column = panel.end + chunk * CACHED_STRIPS * 8;
-                let mut strips = cached;
+                let (mut strips, mut column) = (cached, chunk * CACHED_STRIPS * 8);
                 while let Some((group, rest)) = strips.split_at_checked(STRIPS * depth) {
-                    tile::<S, STRIPS>(simd, &left, group, tile_rows, width, column);
+                    tile::<S, STRIPS>(simd, left, group, &mut out, column);
                     (strips, column) = (rest, column + 8 * STRIPS);
                 }
                 if STRIPS > 1 {
                     for (index, strip) in strips.chunks(depth).enumerate() {
-                        tile::<S, 1>(simd, &left, strip, tile_rows, width, column + 8 * index);
+                        tile::<S, 1>(simd, left, strip, &mut out, column + 8 * index);
                     }
                 }
             }
@@ -96,17 +103,26 @@ fn has_wide_registers<S: Simd>(_: S) -> bool {
     size_of::<S::f64s>() >= 64
 }
 
-/// Adds `left * strips` to the tile of `rows` that starts at `column`.
+/// Adds `left * strips` to the tile of `out` that starts at `column`. Unused rows of `out` are empty.
 #[inline(always)]
 fn tile<S: Simd, const STRIPS: usize>(
     simd: S,
-    left: &[[f64; PANEL]; TILE_ROWS],
+    left: [&[f64]; TILE_ROWS],
     strips: &[Line],
-    rows: &mut [f64],
-    width: usize,
+    out: &mut [&mut [f64]; TILE_ROWS],
     column: usize,
 ) {
-    let depth = (strips.len() / STRIPS).min(PANEL);
+    // With every slice cut to one length, the loop has no bounds checks.
+    let depth = strips.len() / STRIPS;
+    let [a, b, c, d, e, f] = left;
+    let left = [
+        &a[..depth],
+        &b[..depth],
+        &c[..depth],
+        &d[..depth],
+        &e[..depth],
+        &f[..depth],
+    ];
     let strips: [&[Line]; STRIPS] = std::array::from_fn(|strip| &strips[strip * depth..][..depth]);
     let mut sums = [[f64x8::splat(simd, 0.0); STRIPS]; TILE_ROWS];
     for k in 0..depth {
@@ -117,12 +133,9 @@ fn tile<S: Simd, const STRIPS: usize>(
             }
         }
     }
-    for (index, sums) in sums.into_iter().enumerate() {
-        let Some(row) = rows.get_mut(index * width..(index + 1) * width) else {
-            return;
-        };
+    for (row, sums) in out.iter_mut().zip(sums) {
         for (strip, sum) in sums.into_iter().enumerate() {
-            let out = &mut row[column + 8 * strip..];
+            let out = row.get_mut(column + 8 * strip..).unwrap_or_default();
             match out.first_chunk_mut::<8>() {
                 Some(out) => (f64x8::load_array_ref(simd, out) + sum).store_array(out),
                 None => out

@@ -2,8 +2,9 @@
 //! (Stewart 2002), and the small eigenproblems that it leads to.
 
 use mixwell_core::{Stream, Tracker};
-use nalgebra::{Complex, DMatrix, DVector, Schur, SymmetricEigen};
+use nalgebra::{Complex, DMatrix, DVector};
 
+use super::eigenvalues::eigenvalues;
 use crate::vector::{add_scaled, divide, dot, norm};
 use crate::{Error, Result};
 
@@ -153,36 +154,18 @@ impl Arnoldi<'_> {
             what: "the spectrum",
             error: f64::INFINITY,
         };
-        if !matrix.iter().all(|entry| entry.is_finite()) {
+        if matrix.is_empty() || !matrix.iter().all(|entry| entry.is_finite()) {
             return Err(failure());
         }
         let unit = matrix / scale;
-        // The QR iteration tests each subdiagonal against its diagonal, and stalls on a cluster of
-        // zeros unless they are moved away.
-        let moved = &unit + DMatrix::identity(size, size) * 2.0;
-        let mut values: Vec<Complex<f64>> = match self.symmetric {
-            true => {
-                let solved =
-                    SymmetricEigen::try_new(moved.transpose() + moved, f64::EPSILON, 200 * size)
-                        .ok_or_else(failure)?;
-                solved
-                    .eigenvalues
-                    .iter()
-                    .map(|value| (0.5 * value - 2.0).into())
-                    .collect()
-            }
-            false => {
-                let mut attempts = [1.0, 1e2, 1e4]
-                    .into_iter()
-                    .map(|slack| Schur::try_new(moved.clone(), slack * f64::EPSILON, 100 * size));
-                let solved = attempts.find_map(|attempt| attempt).ok_or_else(failure)?;
-                solved
-                    .complex_eigenvalues()
-                    .iter()
-                    .map(|value| value - 2.0)
-                    .collect()
-            }
-        };
+        let mut values = eigenvalues(unit.clone()).ok_or_else(failure)?;
+        // Complex arithmetic leaves rounding in the imaginary part of a real eigenvalue.
+        for value in values
+            .iter_mut()
+            .filter(|value| self.symmetric || value.im.abs() < 1e-11)
+        {
+            value.im = 0.0;
+        }
         values.retain(|value| value.im >= 0.0);
         values.sort_by(|a, b| b.norm().total_cmp(&a.norm()));
         let mut pairs: Vec<(Complex<f64>, DVector<Complex<f64>>)> = Vec::new();

@@ -1,6 +1,7 @@
 //! Eigenvalues: the spectral gap, slow timescales and slow modes.
 
 mod arnoldi;
+mod eigenvalues;
 mod search;
 
 use mixwell_core::{Observer, Silent, Verdict};

@@ -45,8 +45,8 @@ impl Pair {
 /// How the operator that is searched is made from `A`.
 #[derive(Clone, Copy)]
 enum Transform {
-    /// `A` itself, sped up by iterating on this power of it.
-    Power(usize),
+    /// `A` itself, sped up by iterating on a power of `A / radius`.
+    Power { power: usize, radius: f64 },
     /// `(shift - A)^-1`.
     Inverse { shift: f64 },
 }
@@ -101,7 +101,15 @@ impl<'a> Search<'a> {
         };
         let is_settled =
             |pairs: &[Pair]| pairs.len() >= count && pairs.iter().all(|pair| pair.error <= SETTLED);
-        let mut pairs = self.run(&forward, Transform::Power(1), count, 1)?;
+        let mut pairs = self.run(
+            &forward,
+            Transform::Power {
+                power: 1,
+                radius: 1.0,
+            },
+            count,
+            1,
+        )?;
         // Powers separate the eigenvalues of a fast chain; those of a slow one need an inverse.
         let is_slow =
             pairs[0].gap() < 0.02 && (self.symmetric || self.scaled.values().len() > 30_000);
@@ -110,7 +118,8 @@ impl<'a> Search<'a> {
                 break;
             }
             if !invert {
-                pairs = self.run(&forward, Transform::Power(31), count, 30)?;
+                let radius = pairs[0].value().norm().max(SETTLED);
+                pairs = self.run(&forward, Transform::Power { power: 31, radius }, count, 30)?;
             } else if (self.symmetric || pairs[0].gap() < 0.02)
                 && let Some(ends) = unless_too_large(self.both_ends(count))?
                 && (is_settled(&ends) || ends[0].error < pairs[0].error)
@@ -260,15 +269,15 @@ impl<'a> Search<'a> {
         let (mut locked, mut images) = (self.known.clone(), Basis::new());
         let mut found: Vec<(f64, Pair)> = Vec::new();
         while locked.len() < size {
-            let power = if let Transform::Power(power) = transform {
-                power
-            } else {
-                1
+            let (power, radius) = match transform {
+                Transform::Power { power, radius } => (power, radius),
+                Transform::Inverse { .. } => (1, 1.0),
             };
             let iterated = |x: &[f64]| {
                 let mut x = operator(x);
                 for _ in 1..power {
                     project_out(&mut x, &locked);
+                    divide(&mut x, radius);
                     x = operator(&x);
                 }
                 x
@@ -295,7 +304,7 @@ impl<'a> Search<'a> {
                 let (vector, residual) =
                     eigenvector(&projected, value, &tail, basis, &images, self.symmetric);
                 let (complement, error) = match transform {
-                    Transform::Power(_) => (1.0 - value, residual),
+                    Transform::Power { .. } => (1.0 - value, residual),
                     Transform::Inverse { shift } => (
                         1.0 - shift + value.finv(),
                         residual / value.norm() / value.norm(),

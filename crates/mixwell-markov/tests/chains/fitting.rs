@@ -113,14 +113,9 @@ fn intervals_cover_at_a_lag() {
     let paths = chain.simulate_many(0, 400, 20_000, 1, &Silent).unwrap();
     for lag in [1, 8] {
         let truth = chain.power(lag as u64).unwrap().probability(0, 1);
-        let covers = |path: &&Vec<u32>| {
+        let covers = |path: &&[u32]| {
             let counts = Counts::from_paths(&[path], 2, lag).unwrap();
-            counts
-                .posterior(0.5)
-                .unwrap()
-                .probability(0, 1)
-                .unwrap()
-                .covers(truth)
+            counts.probability(0, 1).unwrap().covers(truth)
         };
         // 380 are expected, give or take 4.4.
         let covered = paths.iter().filter(covers).count();

@@ -181,3 +181,21 @@ fn gaps_of_very_different_sizes_keep_their_digits() {
         1e-7,
     );
 }
+
+#[test]
+fn a_web_like_chain_with_few_distinct_rows_settles() {
+    // Most eigenvalues are zero, and the Krylov space soon stops growing.
+    for (states, hubs) in [(60, 5), (340, 7), (400, 30)] {
+        let moves = (0..states).flat_map(|i| {
+            [
+                (i, i % hubs, 1.0),
+                (i, (i + 1) % hubs, 3.0),
+                (i % hubs, i, 0.1),
+            ]
+        });
+        let chain = sparse(states, moves);
+        let distances = chain.distances(0, [20, 120], &Silent).unwrap();
+        let slem = checked_modes(&chain, 3).slem();
+        assert!(distances[1] <= 10.0 * distances[0] * slem.powi(100) + 1e-13);
+    }
+}
