@@ -2,6 +2,8 @@
 
 #[cfg(feature = "array")]
 mod array;
+#[cfg(feature = "chain")]
+mod chain;
 #[cfg(feature = "checkpoint")]
 mod checkpoint;
 #[cfg(feature = "draws")]
@@ -23,6 +25,11 @@ mod uai;
 
 #[cfg(feature = "array")]
 pub use array::{Archive, Array, Entry, NamedArray, write_npy, write_npz, write_safetensors};
+#[cfg(feature = "chain")]
+pub use chain::{
+    ChainFormat, SequenceOptions, read_chain, read_distribution, read_edge_list, read_sequences,
+    read_weights, write_chain, write_path,
+};
 #[cfg(feature = "draws")]
 pub use draws::{
     Axis, DrawSet, DrawsNote, DrawsOptions, read_draws, read_log_weights, write_draws,
@@ -36,6 +43,8 @@ pub use input::{Format, Input};
 pub use mixwell_diagnostics::Draws;
 #[cfg(feature = "rbm")]
 pub use mixwell_ebm::{BinaryData, Rbm};
+#[cfg(feature = "chain")]
+pub use mixwell_markov::{Distribution, MarkovChain, Sequences, States, Weights};
 pub use output::{check_writable, extension, write_atomically};
 #[cfg(feature = "rbm")]
 pub use rbm::{

@@ -19,5 +19,7 @@ pub use mixwell_diagnostics as diagnostics;
 pub use mixwell_ebm as ebm;
 #[cfg(feature = "io")]
 pub use mixwell_io as io;
+#[cfg(feature = "markov")]
+pub use mixwell_markov as markov;
 #[cfg(feature = "samplers")]
 pub use mixwell_samplers as samplers;

@@ -9,3 +9,5 @@ pub use mixwell_core::{
 pub use mixwell_anneal::{Schedule, ais};
 #[cfg(feature = "ebm")]
 pub use mixwell_ebm::{BinaryData, Rbm};
+#[cfg(feature = "markov")]
+pub use mixwell_markov::MarkovChain;

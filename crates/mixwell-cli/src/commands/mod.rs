@@ -1,6 +1,7 @@
 //! The commands. Each has one file, with its `Args` and a `run` that returns its report.
 
 mod anneal;
+mod chain;
 mod completions;
 mod demo;
 mod diagnose;
@@ -25,6 +26,7 @@ pub(crate) enum Command {
     Sample(sample::Args),
     Anneal(anneal::Args),
     Diagnose(diagnose::Args),
+    Chain(chain::Args),
     Completions(completions::Args),
 }
 
@@ -39,6 +41,7 @@ impl Command {
             Self::Anneal(args) => session.print(anneal::run(args, session)?),
             Self::Diagnose(args) => diagnose::run(args, session),
 
+            Self::Chain(args) => chain::run(args, session),
             Self::Completions(args) => session.print(completions::run(args)?),
         }
     }

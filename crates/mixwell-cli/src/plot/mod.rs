@@ -1,5 +1,6 @@
 //! Saving figures as SVG or PNG.
 
+mod convergence;
 mod draws;
 mod logz;
 mod weights;
@@ -14,6 +15,7 @@ use mixwell::diagnostics::Histogram;
 use mixwell::io;
 
 use crate::report::printable;
+pub(crate) use convergence::convergence;
 pub(crate) use draws::{MOST_PARAMETERS, draws};
 pub(crate) use logz::log_z;
 pub(crate) use weights::weights;

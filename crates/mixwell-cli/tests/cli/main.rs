@@ -1,6 +1,7 @@
 //! Tests of the real `mixwell` process.
 
 mod bad_input;
+mod chain;
 mod diagnose;
 mod families;
 mod frame;

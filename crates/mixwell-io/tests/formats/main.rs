@@ -1,6 +1,7 @@
 //! Tests of every reader and writer.
 
 mod array;
+mod chain;
 mod checkpoint;
 mod draws;
 mod image;

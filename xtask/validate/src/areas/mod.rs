@@ -1,5 +1,8 @@
 //! One module per area, each behind the feature of its name.
 
+#[cfg(feature = "chains")]
+mod chains;
+
 #[cfg(feature = "diagnostics")]
 mod diagnostics;
 #[cfg(feature = "evidence")]
@@ -19,6 +22,8 @@ use mixwell_validate::Check;
 
 /// Each area's checks, with the name of the folder whose answers they read.
 pub(crate) const CHECKS: &[(&str, Check)] = &[
+    #[cfg(feature = "chains")]
+    ("chains", chains::check),
     #[cfg(feature = "diagnostics")]
     ("draws", diagnostics::check_draws),
     #[cfg(feature = "diagnostics")]
