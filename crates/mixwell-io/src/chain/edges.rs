@@ -67,7 +67,13 @@ impl Columns {
             Some((index, find_column(row, &FROM)?, find_column(row, &TO)?))
         });
         let (width, is_long) = (usual_width(&sample), sample.len() > 8);
-        if let Some((index, from, to)) = named {
+        // A matrix whose states have such names repeats them down its first column.
+        let is_header = |&(index, from, _): &(usize, usize, usize)| {
+            sample
+                .get(index + 1)
+                .is_none_or(|next| next.cells[0] != sample[index].cells[from])
+        };
+        if let Some((index, from, to)) = named.filter(is_header) {
             let header = &sample[index];
             // R leaves the row names out of its header.
             let offset = width

@@ -158,13 +158,16 @@ impl Arnoldi<'_> {
             return Err(failure());
         }
         let unit = matrix / scale;
-        let mut values = eigenvalues(unit.clone()).ok_or_else(failure)?;
-        // Complex arithmetic leaves rounding in the imaginary part of a real eigenvalue.
-        for value in values
-            .iter_mut()
-            .filter(|value| self.symmetric || value.im.abs() < 1e-11)
-        {
-            value.im = 0.0;
+        let rough = eigenvalues(unit.clone()).ok_or_else(failure)?;
+        let mut values = rough.clone();
+        // Complex arithmetic leaves rounding in a real eigenvalue's imaginary part. It has no conjugate.
+        for value in &mut values {
+            let has_conjugate = rough
+                .iter()
+                .any(|other| (other - value.conj()).norm() < value.im.abs());
+            if self.symmetric || !has_conjugate {
+                value.im = 0.0;
+            }
         }
         values.retain(|value| value.im >= 0.0);
         values.sort_by(|a, b| b.norm().total_cmp(&a.norm()));
@@ -175,9 +178,15 @@ impl Arnoldi<'_> {
             }
             let mut vector = DVector::from_fn(size, |_, _| Complex::from(self.rng.normal()));
             // Inverse iteration, a hair away from the eigenvalue so that the matrix is not singular.
-            let shifted =
-                unit.map(Complex::from) - DMatrix::from_diagonal_element(size, size, value + 1e-13);
-            let factors = shifted.lu();
+            let shifted = |nudge: f64| {
+                (unit.map(Complex::from)
+                    - DMatrix::from_diagonal_element(size, size, value + nudge))
+                .lu()
+            };
+            let mut attempts = [1e-13, 1e-11, 1e-9, 1e-7, 1e-5].into_iter().map(shifted);
+            let factors = attempts
+                .find(|factors| factors.is_invertible())
+                .ok_or_else(failure)?;
             for _ in 0..3 {
                 vector = factors.solve(&vector).ok_or_else(failure)?;
                 for (_, other) in pairs.iter().filter(|_| self.symmetric) {
