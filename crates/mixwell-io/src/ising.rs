@@ -5,10 +5,12 @@ use std::path::Path;
 
 use mixwell_ebm::ising::{Ising, Problem};
 
-use crate::{Cause, Error, Place, Result, Row, TextTable};
+use crate::{Cause, Error, Place, Result, Row, Separator, TextTable};
 
 /// The most rows of titles and column names above the edges.
 const MAX_TITLES: usize = 16;
+/// The names that mark the column of weights, where it is not the last.
+const WEIGHT_NAMES: [&str; 6] = ["weight", "w", "coupling", "value", "bias", "cost"];
 
 /// Reads rows `i j weight`, or `i j` for weights of 1, below an optional row `vertices edges`.
 ///
@@ -67,6 +69,8 @@ struct EdgeList<'a> {
     counts: Option<Counts>,
     /// Whether the format itself counts vertices from 0.
     starts_at_zero: bool,
+    /// The column of weights, if a row of names shows that there is one.
+    weights: Option<usize>,
     edges: Vec<Edge>,
     /// The highest vertex, and its line.
     highest: (usize, usize),
@@ -90,6 +94,7 @@ impl<'a> EdgeList<'a> {
             declared,
             counts: None,
             starts_at_zero: declared.is_some(),
+            weights: None,
             edges: Vec::new(),
             highest: (0, 0),
         };
@@ -110,13 +115,19 @@ impl<'a> EdgeList<'a> {
             );
         };
         // Names of columns may stand between the counts and the edges.
-        rows.next_if(|row| {
+        let names = rows.next_if(|row| {
             first.cells.len() == 2
                 && (0..row.cells.len()).all(|index| table.number(row, index).is_err())
         });
-        let width = rows.peek().unwrap_or(&first).cells.len();
+        let is_under_names = list.weights.is_some();
+        names.iter().try_for_each(|row| list.read_title(row))?;
+        let width = match list.weights {
+            Some(_) => 3,
+            None => rows.peek().unwrap_or(&first).cells.len(),
+        };
         if first.cells.len() == 2
             && list.counts.is_none()
+            && !is_under_names
             && (width != 2 || list.counts_pairs(&first))
         {
             list.counts = Some(Counts {
@@ -141,8 +152,18 @@ impl<'a> EdgeList<'a> {
         !is_number(&0) && (length > 3 || numbers == 0 || numbers == 1 && length == 3)
     }
 
-    /// Takes the counts from qbsolv's `p qubo topology variables diagonals couplers`.
+    /// Takes the names of three columns, or the counts in qbsolv's
+    /// `p qubo topology variables diagonals couplers`.
     fn read_title(&mut self, row: &Row<'_>) -> Result<()> {
+        let is_weight = |cell: &str| {
+            WEIGHT_NAMES
+                .iter()
+                .any(|name| cell.eq_ignore_ascii_case(name))
+        };
+        // Spaces split any title into words, so there only a known name counts.
+        let last = (self.table.separator() != Separator::Spaces).then_some(2);
+        let named = row.cells.iter().rposition(|cell| is_weight(cell));
+        self.weights = named.or(last).filter(|_| row.cells.len() == 3);
         if let [p, qubo, _, _, _, _] = &row.cells[..]
             && p == "p"
             && qubo == "qubo"
@@ -176,18 +197,20 @@ impl<'a> EdgeList<'a> {
             let fault = format!("this row has a length of {length}, where an edge is `{form}`");
             return Err(Cause::invalid(fault).at(self.table.path(), Place::Line(row.line)));
         }
-        let (i, j) = (self.vertex(row, 0)?, self.vertex(row, 1)?);
+        let column = self.weights.unwrap_or(2);
+        let end = |index: usize| self.vertex(row, index + usize::from(column <= index));
+        let (i, j) = (end(0)?, end(1)?);
         let weight = if width == 2 {
             1.0
         } else {
-            self.table.number(row, 2)?
+            self.table.number(row, column)?
         };
         if weight.is_nan() || weight.abs() > Ising::MAX_WEIGHT {
             let fault = format!(
                 "the weight {weight:e} is not a number of size at most {:e}",
                 Ising::MAX_WEIGHT
             );
-            return Err(self.at_cell(row, 2, Cause::invalid(fault)));
+            return Err(self.at_cell(row, column, Cause::invalid(fault)));
         }
         if self.edges.len() == Ising::MAX_TERMS {
             let fault = format!("the limit is {} edges", Ising::MAX_TERMS);

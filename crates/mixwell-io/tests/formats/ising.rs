@@ -49,6 +49,7 @@ fn a_gset_file_is_max_cut_unless_told_otherwise() {
 fn other_lists_are_ising() {
     for text in [
         "0 1 0.5\n1 1 2\n",
+        "Weight,from,to\n0.5,0,1\n2,1,1\n",
         "2 2\n1 2 0.5\n2 2 2\n",
         "i;j;J\r\n1;2;0,5\r\n2;2;2\r\n",
         "# Two spins\n2\t1\t.5\n\n2\t2\t2",
@@ -123,6 +124,10 @@ fn faults_are_placed() {
         (
             "1 2 1\n2 1 1\n",
             "input: every edge is listed in both directions",
+        ),
+        (
+            "i,j,J\n1,2,\n2,3,\n",
+            "input, line 2: this row has a length of 2",
         ),
         ("no edges here\n", "input: there are no rows"),
     ] {
