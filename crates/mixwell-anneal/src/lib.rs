@@ -4,6 +4,7 @@ mod ais;
 mod bennett;
 pub mod bridged;
 pub mod estimator;
+mod packing;
 mod parallel;
 pub mod path;
 mod reason;

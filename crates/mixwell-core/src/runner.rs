@@ -130,6 +130,29 @@ impl<S, K> Chains<S, K> {
         self.blocks
     }
 
+    /// The indices of the chains.
+    pub fn indices(&self) -> Range<u64> {
+        let first = self.blocks.first().map_or(0, |block| block.first_chain);
+        let lanes = self
+            .blocks
+            .iter()
+            .map(|block| block.streams.lane_count() as u64);
+        first..first + lanes.sum::<u64>()
+    }
+
+    /// Adds the chains whose indices come next, such as those that another machine ran.
+    pub fn append(&mut self, later: Self) -> Result<()> {
+        let (held, given) = (self.indices(), later.indices());
+        if given.start != held.end {
+            return Err(Error::invalid(
+                "chains to append",
+                format!("{given:?} do not follow {held:?}"),
+            ));
+        }
+        self.blocks.extend(later.blocks);
+        Ok(())
+    }
+
     /// Each block's state, in order of chain.
     pub fn states(&self) -> impl ExactSizeIterator<Item = &S> {
         self.blocks.iter().map(|block| &block.state)

@@ -63,6 +63,14 @@ pub trait Offers<'a> {
 
     /// Takes a proven lower bound on log Z.
     fn lower_bound(&mut self, log_z: f64);
+
+    /// The result of a costly `search`. An estimate that was saved keeps it, and does not search again.
+    fn recall<T: Serialize + DeserializeOwned>(
+        &mut self,
+        search: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        search()
+    }
 }
 
 /// A bridge with the kernel that suits it.

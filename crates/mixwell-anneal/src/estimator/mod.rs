@@ -8,6 +8,7 @@
 mod conclusion;
 mod evidence;
 mod fit;
+mod part;
 mod plan;
 mod route;
 mod settings;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Reason, Schedule};
 pub(crate) use conclusion::respect_bound;
 pub use evidence::{BridgeRecord, Pass};
+pub use part::{Part, merge};
 pub(crate) use plan::Budget;
 use plan::Plan;
 use route::Routes;

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use mixwell_core::{Bridge, Candidate, Error, Kernel, Observer, Offers, Result, Seed};
+use mixwell_core::{Bridge, Candidate, Kernel, Observer, Offers, Result, Seed};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{BridgeRecord, fit};
+use crate::packing::{pack, unpack};
 use crate::{Ais, LogWeights, Schedule};
 
 /// What a model has offered.
@@ -94,14 +95,11 @@ where
     }
 
     fn save(&self) -> Result<Vec<u8>> {
-        postcard::to_stdvec(&self.unfinished)
-            .map_err(|cause| Error::invalid("state to save", cause.to_string()))
+        pack(&self.unfinished)
     }
 
     fn restore(&mut self, bytes: &[u8]) -> Result<()> {
-        let unfinished = postcard::from_bytes(bytes);
-        self.unfinished =
-            unfinished.map_err(|cause| Error::invalid("saved estimate", cause.to_string()))?;
+        self.unfinished = unpack(bytes)?;
         Ok(())
     }
 }

@@ -67,6 +67,19 @@ impl Settings {
         }
     }
 
+    /// Makes only these runs of a [`pass`](Self::pass), as one [`Part`](super::Part) of it.
+    pub fn part(self, runs: Range<u64>) -> Self {
+        Self {
+            fixed_pass: self.fixed_pass.map(|pass| FixedPass { runs, ..pass }),
+            ..self
+        }
+    }
+
+    /// The runs of the [`pass`](Self::pass), if one was asked for.
+    pub fn runs(&self) -> Option<Range<u64>> {
+        self.fixed_pass.as_ref().map(|pass| pass.runs.clone())
+    }
+
     /// Whether a [`pass`](Self::pass) of a given size was asked for.
     pub fn is_fixed_pass(&self) -> bool {
         self.fixed_pass.is_some()
@@ -87,6 +100,11 @@ impl Settings {
         };
         for (name, value, most) in [
             ("number of runs", runs.end, Self::MAX_RUNS),
+            (
+                "number of runs",
+                runs.end.saturating_sub(runs.start),
+                Self::MAX_RUNS,
+            ),
             ("number of steps", *steps as u64, Schedule::MAX_STEPS as u64),
         ] {
             if !(1..=most).contains(&value) {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Method;
 use crate::estimator::{BridgeRecord, Pass};
+use crate::packing::{pack, unpack};
 use crate::parallel::MAX_RUNGS;
 use crate::smc::Pilot;
 use crate::{Ladders, Schedule, Smc, SmcSettings};
@@ -261,13 +262,11 @@ where
     }
 
     fn save(&self) -> Result<Vec<u8>> {
-        postcard::to_stdvec(&self.work)
-            .map_err(|cause| Error::invalid("state to save", cause.to_string()))
+        pack(&self.work)
     }
 
     fn restore(&mut self, bytes: &[u8]) -> Result<()> {
-        self.work = postcard::from_bytes(bytes)
-            .map_err(|cause| Error::invalid("saved estimate", cause.to_string()))?;
+        self.work = unpack(bytes)?;
         Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 use mixwell_core::logspace::{log_power, log_sum_exp};
 use mixwell_core::{Error, Result};
+use serde::{Deserialize, Serialize};
 
 use super::FactorGraph;
 
@@ -13,7 +14,7 @@ const SETTLED: f64 = 1e-3;
 ///
 /// For any `q`, `log Z >= E_q[log p*(x)] + H(q)`. Coordinate ascent raises that bound, at the cost
 /// of a pass over the tables for each variable in them and each sweep.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct MeanField {
     /// The probability of each value of each variable.

@@ -46,8 +46,9 @@ impl Annealable for FactorGraph {
             )
         };
         let (uniform, (mut mini_bucket, upper_bound)) = rayon::join(uniform, mini_bucket);
-        let (mut modes, _) = search(&uniform, seed.child("uniform"), observer)?;
-        let (more, found) = search(&mini_bucket, seed.child("mini-bucket"), observer)?;
+        let (mut modes, _) = offers.recall(|| search(&uniform, seed.child("uniform"), observer))?;
+        let (more, found) =
+            offers.recall(|| search(&mini_bucket, seed.child("mini-bucket"), observer))?;
         modes.extend(more);
         if upper_bound - found <= TRUSTED_GAP {
             mini_bucket.role = Role::Primary;

@@ -26,8 +26,9 @@ impl Annealable for Ising {
             cost: self.sweep_cost(),
             role: Role::Primary,
         });
-        let mode = self.find_mode(seed.child("mode"), observer)?;
-        offers.lower_bound(self.mean_field_bound(mode));
+        let search = || self.find_mode(seed.child("mode"), observer);
+        let bound = offers.recall(|| search().map(|mode| self.mean_field_bound(mode)))?;
+        offers.lower_bound(bound);
         Ok(())
     }
 }

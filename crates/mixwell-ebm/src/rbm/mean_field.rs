@@ -3,13 +3,14 @@
 use fearless_simd::{f32x16, prelude::*};
 use mixwell_core::logspace::softplus;
 use mixwell_core::simd::{self, Aligned, aligned, dispatch};
+use serde::{Deserialize, Serialize};
 
 use super::model::sum_softplus;
 use super::units;
 use crate::Rbm;
 
 /// Independent visible units at a local maximum of the bound `log Z >= E[log p*] + entropy`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Mode {
     pub(super) log_odds: Vec<f64>,
     pub(super) log_z_bound: f64,

@@ -97,7 +97,7 @@ impl Rbm {
             role: Role::Primary,
         });
 
-        let modes = self.find_modes(&marginal, data, seed, observer)?;
+        let modes = offers.recall(|| self.find_modes(&marginal, data, seed, observer))?;
         let best = modes[0].log_z_bound;
         offers.lower_bound(best);
 

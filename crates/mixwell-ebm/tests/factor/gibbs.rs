@@ -161,10 +161,10 @@ fn a_step_allocates_nothing_and_a_saved_chain_continues() {
         (0..21).for_each(|_| kernel.step(&path, state, rng).unwrap());
     };
     run(&mut kernel, &mut state, &mut rng);
-    let saved = postcard::to_allocvec(&(&kernel, &state, &rng)).unwrap();
+    let saved = rmp_serde::to_vec_named(&(&kernel, &state, &rng)).unwrap();
     let counts = allocation_counter::measure(|| run(&mut kernel, &mut state, &mut rng));
     assert_eq!(counts.count_total, 0);
-    let (mut kernel, mut restored, mut rng) = postcard::from_bytes(&saved).unwrap();
+    let (mut kernel, mut restored, mut rng) = rmp_serde::from_slice(&saved).unwrap();
     run(&mut kernel, &mut restored, &mut rng);
     assert_eq!(restored, state);
 }

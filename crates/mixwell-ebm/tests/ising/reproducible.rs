@@ -19,7 +19,7 @@ fn run<M: SpinModel>(model: &M, beta: f64, chains: std::ops::Range<u64>) -> Vec<
     for _ in 0..3 {
         kernel.step(&path, &mut state, rng).unwrap();
         (state, kernel) =
-            postcard::from_bytes(&postcard::to_stdvec(&(state, kernel)).unwrap()).unwrap();
+            rmp_serde::from_slice(&rmp_serde::to_vec_named(&(state, kernel)).unwrap()).unwrap();
     }
     (0..state.lanes())
         .map(|lane| state.spins(lane).collect())

@@ -4,9 +4,12 @@ mod reason;
 mod record;
 mod sample;
 mod settings;
+mod shard;
 mod start;
 mod statistics;
 mod trace;
+
+use std::ops::Range;
 
 use mixwell_diagnostics::{DrawsReason, summarize};
 use serde::{Deserialize, Serialize};
@@ -90,9 +93,23 @@ impl<S: Send, K: Clone + Send + Sync, I: StepInfo> Run<S, K, I> {
         M: Sampled<State = S, Point: Sync + 'a> + Sync,
         K: Kernel<M, Info = I>,
     {
+        let chains = 0..settings.chains as u64;
+        Self::with_chains(model, kernel, start.into(), settings, chains, seed.into())
+    }
+
+    fn with_chains<M>(
+        model: &M,
+        kernel: K,
+        start: Start<'_, M::Point>,
+        settings: &Settings,
+        chains: Range<u64>,
+        seed: Seed,
+    ) -> Result<Self>
+    where
+        M: Sampled<State = S, Point: Sync> + Sync,
+    {
         settings.check()?;
-        let (start, count) = (start.into(), settings.chains as u64);
-        let chains = Chains::new(0..count, kernel, seed, |k, rng| model.start(&start, k, rng))?;
+        let chains = Chains::new(chains, kernel, seed, |k, rng| model.start(&start, k, rng))?;
         let mut row = Vec::new();
         model.record(&chains.blocks()[0].state, &mut row);
         let parameters = row.len() / model.walkers().max(1);
@@ -100,8 +117,8 @@ impl<S: Send, K: Clone + Send + Sync, I: StepInfo> Run<S, K, I> {
         let warmup = settings.first_warmup();
         Ok(Self {
             settings: settings.clone(),
+            traces: vec![Trace::new(settings.thin); chains.blocks().len()],
             chains,
-            traces: vec![Trace::new(settings.thin); settings.chains],
             parameters,
             warmup,
             discarded: 0,
