@@ -16,6 +16,10 @@ pub(crate) struct SeedFlag {
 }
 
 impl SeedFlag {
+    pub(crate) fn given(&self) -> Option<u64> {
+        self.seed
+    }
+
     /// The seed given, or else a new one, short enough to retype and to survive any JSON reader.
     pub(crate) fn resolve(&self) -> u64 {
         self.seed
@@ -59,9 +63,13 @@ pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
 
 /// Fails if writing `output` would destroy `input`.
 pub(crate) fn check_distinct(output: &Path, input: &Path) -> anyhow::Result<()> {
-    let is_same = output
-        .canonicalize()
-        .is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output));
+    // A checkpoint is an input that may not exist yet.
+    let place = |path: &Path| {
+        path.canonicalize()
+            .or_else(|_| std::path::absolute(path))
+            .ok()
+    };
+    let is_same = place(output).is_some_and(|output| place(input) == Some(output));
     anyhow::ensure!(
         !is_same,
         "{}: this is also an input, and would be overwritten",

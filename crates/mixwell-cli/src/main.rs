@@ -2,6 +2,7 @@
 
 mod commands;
 mod flags;
+mod long_run;
 mod model_file;
 mod plot;
 mod rbm_files;

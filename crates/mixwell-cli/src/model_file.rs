@@ -66,6 +66,10 @@ impl From<Problem> for ising::Problem {
 }
 
 impl ModelFile {
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.evidence.iter().chain([&self.path])
+    }
+
     /// Reads the model, and checks that it fits `data`, which only an RBM can have.
     pub(crate) fn read(&self, data: &[(&Path, &BinaryData)]) -> Result<Model> {
         let (input, name) = (Input::open(&self.path)?, self.path.display());

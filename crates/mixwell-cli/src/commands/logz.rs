@@ -2,19 +2,22 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use mixwell::ebm::ising::Problem;
-use mixwell::logz::{self, LogZ, Partition, Settings};
+use mixwell::io::{Checkpoint, Shard};
+use mixwell::logz::{self, LogZ, LongRun, Partition, Settings};
 use mixwell::{Error, Estimate};
 use serde::Serialize;
 
 use crate::flags::{self, SeedFlag};
+use crate::long_run::{self, CheckpointFlags, Partial, ShardFlags};
 use crate::model_file::{Model, ModelFile, problem_fact};
 use crate::plot::{self, PlotFile};
-use crate::rbm_files::DataFlags;
+use crate::rbm_files::{DataFlags, split_key};
 use crate::report::{self, Report};
 use crate::session::Session;
 
@@ -65,6 +68,10 @@ pub(super) struct EstimatorFlags {
     plot: Option<PathBuf>,
     #[command(flatten)]
     seed: SeedFlag,
+    #[command(flatten)]
+    checkpoint: CheckpointFlags,
+    #[command(flatten)]
+    shard: ShardFlags,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
@@ -95,7 +102,8 @@ enum Base {
     Data,
 }
 
-pub(crate) fn run(args: Args, session: &Session) -> Result<impl Report> {
+pub(crate) fn run(args: Args, session: &Session) -> Result<ExitCode> {
+    args.estimator.check_outputs(args.model.paths())?;
     let path = args.estimator.training_data.as_deref();
     let data = path.map(|path| args.data_flags.read(path)).transpose()?;
     let model = args.model.read(path.zip(data.as_ref()).as_slice())?;
@@ -105,36 +113,56 @@ pub(crate) fn run(args: Args, session: &Session) -> Result<impl Report> {
         Model::Factors(graph) => args.estimator.estimate(&graph, None, session)?,
         Model::Ising(ising) => args.estimator.estimate(&ising, None, session)?,
     };
-    Ok(LogZReport {
-        problem,
-        ..outcome.report(session)
-    })
+    match outcome.shard_report(session) {
+        Some(report) => session.print(report),
+        None => session.print(LogZReport {
+            problem,
+            ..outcome.report(session)
+        }),
+    }
 }
 
 impl EstimatorFlags {
-    pub(super) fn estimate<M: Partition>(
+    /// Fails if an output would replace the training data or one of the other `inputs`.
+    pub(super) fn check_outputs<'a>(
+        &'a self,
+        inputs: impl IntoIterator<Item = &'a PathBuf>,
+    ) -> Result<()> {
+        for input in inputs.into_iter().chain(&self.training_data) {
+            self.outputs()
+                .try_for_each(|output| flags::check_distinct(output, split_key(input).0))?;
+        }
+        Ok(())
+    }
+
+    fn outputs(&self) -> impl Iterator<Item = &PathBuf> {
+        self.plot.iter().chain(self.shard.get().map(|(_, out)| out))
+    }
+
+    pub(super) fn estimate<M: Partition<Data: Serialize> + Serialize>(
         &self,
         model: &M,
         data: Option<&M::Data>,
         session: &Session,
     ) -> Result<Outcome> {
-        let (settings, seed) = (self.settings()?, self.seed.resolve());
+        let settings = self.settings()?;
         let plot_file = self.plot.as_deref().map(PlotFile::new).transpose()?;
-        let found = match logz::log_z(model, data, &settings, seed, &session.watch(self.max_time)) {
+        let (checkpoint, seed) = self.checkpoint.open(&self.seed, self.outputs())?;
+        let mut job = checkpoint
+            .iter()
+            .cloned()
+            .fold(LongRun::new(), LongRun::checkpoint);
+        if let Some((shard, out)) = self.shard.get() {
+            job = job.shard(shard, out);
+        }
+        let found = match job.log_z(model, data, &settings, seed, &session.watch(self.max_time)) {
             Err(Error::Stopped) => None,
             other => Some(other?),
         };
-        let mut unplotted = None;
-        if let Some(file) = plot_file {
-            match found.as_ref().map(plot::log_z).transpose()?.flatten() {
-                Some(figure) => file.save(figure)?,
-                None => unplotted = Some("no plot was drawn, as no AIS runs were made"),
-            }
-        }
         Ok(Outcome {
-            found,
-            seed,
-            unplotted,
+            checkpoint,
+            shard: self.shard.get().map(|(shard, out)| (shard, out.clone())),
+            ..Outcome::new(found, seed, plot_file)?
         })
     }
 
@@ -173,13 +201,41 @@ pub(super) struct Outcome {
     pub(super) seed: u64,
     /// Why --plot wrote nothing.
     unplotted: Option<&'static str>,
+    checkpoint: Option<Checkpoint>,
+    shard: Option<(Shard, PathBuf)>,
 }
 
 impl Outcome {
+    /// Also draws the plot, if there is a file for one.
+    pub(super) fn new(found: Option<LogZ>, seed: u64, plot_file: Option<PlotFile>) -> Result<Self> {
+        let mut unplotted = None;
+        if let Some(file) = plot_file {
+            match found.as_ref().map(plot::log_z).transpose()?.flatten() {
+                Some(figure) => file.save(figure)?,
+                None => unplotted = Some("no plot was drawn, as no AIS runs were made"),
+            }
+        }
+        Ok(Self {
+            found,
+            seed,
+            unplotted,
+            checkpoint: None,
+            shard: None,
+        })
+    }
+
+    /// What a shard prints. It has no verdict, since only all the runs together are judged.
+    pub(super) fn shard_report(&self, session: &Session) -> Option<Partial> {
+        let (shard, out) = self.shard.as_ref()?;
+        let report = Partial::stopped(self.checkpoint.as_ref(), self.seed, session);
+        Some(report.of_shard(*shard, self.found.is_some().then_some(out)))
+    }
+
     pub(super) fn report(&self, session: &Session) -> LogZReport {
         let mut report = LogZReport {
             seconds: session.seconds(),
             seed: Some(self.seed),
+            stopped: self.found.as_ref().is_none_or(LogZ::was_stopped),
             ..LogZReport::default()
         };
         match &self.found {
@@ -200,6 +256,11 @@ impl Outcome {
                 .warnings
                 .push("stopped before there was an estimate".into()),
         }
+        if let Some(checkpoint) = self.checkpoint.as_ref().filter(|_| report.stopped) {
+            report
+                .warnings
+                .push(long_run::how_to_continue(checkpoint.path()));
+        }
         report.warnings.extend(self.unplotted.map(String::from));
         report
     }
@@ -217,6 +278,7 @@ pub(super) struct LogZReport {
     method: Option<logz::Method>,
     reliable: bool,
     warnings: Vec<String>,
+    stopped: bool,
     sweeps: u64,
     ess: Option<f64>,
     bridge: Option<String>,

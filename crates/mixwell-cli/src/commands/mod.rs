@@ -6,6 +6,7 @@ mod completions;
 mod demo;
 mod diagnose;
 mod logz;
+mod merge;
 mod sample;
 mod score;
 mod train;
@@ -21,6 +22,7 @@ use crate::session::Session;
 pub(crate) enum Command {
     Demo(demo::Args),
     Logz(logz::Args),
+    Merge(merge::Args),
     Score(score::Args),
     Train(train::Args),
     Sample(sample::Args),
@@ -34,9 +36,10 @@ impl Command {
     pub(crate) fn run(self, session: &Session) -> Result<ExitCode> {
         match self {
             Self::Demo(args) => session.print(demo::run(args, session)?),
-            Self::Logz(args) => session.print(logz::run(args, session)?),
-            Self::Score(args) => session.print(score::run(args, session)?),
-            Self::Sample(args) => session.print(sample::run(args, session)?),
+            Self::Logz(args) => logz::run(args, session),
+            Self::Merge(args) => session.print(merge::run(args, session)?),
+            Self::Score(args) => score::run(args, session),
+            Self::Sample(args) => sample::run(args, session),
             Self::Train(args) => session.print(train::run(args, session)?),
             Self::Anneal(args) => session.print(anneal::run(args, session)?),
             Self::Diagnose(args) => diagnose::run(args, session),

@@ -2,14 +2,17 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use mixwell::Observer;
 use mixwell::ebm::ising::Problem;
-use mixwell::io;
-use mixwell::sample::{Settings, sample};
+use mixwell::io::{self, Checkpoint};
+use mixwell::sample::{self, Sampleable, Samples, Settings};
 use serde::Serialize;
 
 use crate::flags::{self, SeedFlag};
+use crate::long_run::{Partial, PauseFlags, unless_paused};
 use crate::model_file::{Model, ModelFile, problem_fact};
 use crate::plot::{self, PlotFile};
 use crate::report::{self, Report};
@@ -44,6 +47,8 @@ pub(crate) struct Args {
     plot: Option<PathBuf>,
     #[command(flatten)]
     seed: SeedFlag,
+    #[command(flatten)]
+    pause: PauseFlags,
 }
 
 #[derive(Serialize)]
@@ -63,7 +68,7 @@ struct Sampled {
     out: PathBuf,
 }
 
-pub(crate) fn run(args: Args, session: &Session) -> Result<impl Report> {
+pub(crate) fn run(args: Args, session: &Session) -> Result<ExitCode> {
     let out = args.out.display();
     ensure!(
         matches!(&*io::extension(&args.out), "npy" | "csv"),
@@ -78,15 +83,22 @@ pub(crate) fn run(args: Args, session: &Session) -> Result<impl Report> {
         .draws(args.draws)
         .beta(args.beta);
     let settings = args.thin.into_iter().fold(settings, Settings::thin);
-    let (model, seed) = (args.model.read(&[])?, args.seed.resolve());
-    let watch = session.watch(None);
+    let (checkpoint, seed) = args
+        .pause
+        .checkpoint
+        .open(&args.seed, args.plot.iter().chain([&args.out]))?;
+    let (model, checkpoint) = (args.model.read(&[])?, checkpoint.as_ref());
+    let watch = session.watch(args.pause.max_time);
     let problem = model.problem();
     let samples = match model {
-        Model::Rbm(rbm) => sample(&rbm, &settings, seed, &watch),
-        Model::Factors(graph) => sample(&graph, &settings, seed, &watch),
-        Model::Ising(ising) => sample(&ising, &settings, seed, &watch),
-    }?;
+        Model::Rbm(rbm) => sample(&rbm, &settings, seed, checkpoint, &watch),
+        Model::Factors(graph) => sample(&graph, &settings, seed, checkpoint, &watch),
+        Model::Ising(ising) => sample(&ising, &settings, seed, checkpoint, &watch),
+    };
     drop(watch);
+    let Some(samples) = unless_paused(samples, checkpoint)? else {
+        return session.print(Partial::stopped(checkpoint, seed, session));
+    };
 
     io::write_draws(&args.out, &samples.draws()?)?;
     if let Some(file) = plot_file {
@@ -94,7 +106,7 @@ pub(crate) fn run(args: Args, session: &Session) -> Result<impl Report> {
         file.save(plot::draws(&samples.monitors()?, &samples.summary, &all)?)?;
     }
     let [chains, draws, variables] = samples.shape;
-    Ok(Sampled {
+    session.print(Sampled {
         problem,
         converged: samples.summary.converged(),
         warnings: samples
@@ -112,6 +124,21 @@ pub(crate) fn run(args: Args, session: &Session) -> Result<impl Report> {
         seed,
         out: args.out,
     })
+}
+
+fn sample(
+    model: &(impl Sampleable + Serialize),
+    settings: &Settings,
+    seed: u64,
+    checkpoint: Option<&Checkpoint>,
+    observer: &dyn Observer,
+) -> mixwell::Result<Samples> {
+    match checkpoint {
+        Some(checkpoint) => {
+            sample::sample_with_checkpoint(model, settings, seed, checkpoint, observer)
+        }
+        None => sample::sample(model, settings, seed, observer),
+    }
 }
 
 impl Report for Sampled {

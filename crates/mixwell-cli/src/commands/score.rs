@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use anyhow::Result;
 use mixwell::Estimate;
@@ -28,7 +29,7 @@ pub(crate) struct Args {
     /// Take this as the model's exact log Z
     #[arg(
         long, value_name = "X", value_parser = flags::finite, allow_negative_numbers = true,
-        conflicts_with_all = ["method", "base", "runs", "steps", "tolerance", "effort", "plot"],
+        conflicts_with_all = ["method", "base", "runs", "steps", "tolerance", "effort", "plot", "checkpoint", "shard"],
     )]
     log_z: Option<f64>,
     #[command(flatten)]
@@ -49,7 +50,8 @@ struct Score {
     shown: String,
 }
 
-pub(crate) fn run(args: Args, session: &Session) -> Result<impl Report> {
+pub(crate) fn run(args: Args, session: &Session) -> Result<ExitCode> {
+    args.estimator.check_outputs([&args.model, &args.data])?;
     let data = args.data_flags.read(&args.data)?;
     let training_path = args.estimator.training_data.as_deref();
     let training = training_path
@@ -67,6 +69,9 @@ pub(crate) fn run(args: Args, session: &Session) -> Result<impl Report> {
         }
         None => {
             let outcome = args.estimator.estimate(&rbm, training.as_ref(), session)?;
+            if let Some(report) = outcome.shard_report(session) {
+                return session.print(report);
+            }
             let report = outcome.report(session);
             (outcome.found.map(|found| found.estimate), report)
         }
@@ -76,7 +81,7 @@ pub(crate) fn run(args: Args, session: &Session) -> Result<impl Report> {
         .transpose()?;
     log_z.interval = score.as_ref().map(|score| score.interval);
     log_z.seconds = session.seconds();
-    Ok(Score {
+    session.print(Score {
         log_likelihood: score.as_ref().map(|score| score.value),
         rows: data.rows(),
         log_z,

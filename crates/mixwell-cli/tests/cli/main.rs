@@ -6,6 +6,7 @@ mod diagnose;
 mod families;
 mod frame;
 mod ising;
+mod long_runs;
 mod rbm;
 
 use std::path::PathBuf;

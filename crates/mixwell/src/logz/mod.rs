@@ -1,11 +1,18 @@
 //! The partition function of a model, exact where that is quick and estimated otherwise.
 
 mod families;
+#[cfg(feature = "io")]
+mod long_run;
+#[cfg(feature = "io")]
+mod searches;
 
 use mixwell_anneal::Reason;
-use mixwell_anneal::estimator::{self, BridgeRecord};
+use mixwell_anneal::estimator::{self, BridgeRecord, Report};
 use mixwell_core::{Annealable, Error, Estimate, Observer, Result, Seed};
 use serde::{Deserialize, Serialize};
+
+#[cfg(feature = "io")]
+pub use long_run::{LongRun, merge};
 
 /// How to find log Z.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -121,6 +128,46 @@ pub struct LogZ {
     pub chosen: Option<usize>,
 }
 
+impl LogZ {
+    fn exact(log_z: f64) -> Self {
+        Self {
+            estimate: Estimate::exact(log_z),
+            method: Method::Exact,
+            sweeps: 0,
+            ess: None,
+            lower_bound: None,
+            bridges: Vec::new(),
+            chosen: None,
+        }
+    }
+
+    fn annealed(method: Method, base: Base, report: Report) -> Self {
+        let mut estimate = report.log_z;
+        let unchecked = match base {
+            Base::Uniform => Some("uniform"),
+            Base::Bias => Some("bias"),
+            Base::Auto | Base::Data => None,
+        };
+        let failures = &mut estimate.verdict.failures;
+        failures.extend(unchecked.map(|base| Reason::UncheckedBase { base: base.into() }));
+        Self {
+            estimate,
+            method,
+            sweeps: report.sweeps,
+            ess: Some(report.ess),
+            lower_bound: report.lower_bound,
+            bridges: report.bridges,
+            chosen: Some(report.chosen),
+        }
+    }
+
+    /// Whether the observer stopped the work that would have improved this estimate.
+    pub fn was_stopped(&self) -> bool {
+        let mut reasons = self.estimate.verdict.reasons();
+        reasons.any(|reason| matches!(reason, Reason::Stopped { .. }))
+    }
+}
+
 /// Finds log Z of `model`. Its training `data`, if given, supplies one more base.
 ///
 /// If the observer stops the work, the estimate comes from the runs that finished, and its verdict
@@ -145,32 +192,28 @@ pub fn log_z<M: Partition>(
     observer: &dyn Observer,
 ) -> Result<LogZ> {
     settings.check()?;
+    let annealer = Annealer {
+        settings,
+        seed: seed.into(),
+        observer,
+        #[cfg(feature = "io")]
+        keeper: None,
+    };
+    find(model, data, annealer)
+}
+
+fn find<M: Partition>(model: &M, data: Option<&M::Data>, annealer: Annealer<'_>) -> Result<LogZ> {
+    let (settings, observer) = (annealer.settings, annealer.observer);
     let asks_to_anneal = settings.estimator.is_fixed_pass() || settings.base != Base::Auto;
     let exact = match settings.method {
         Method::Exact => Some(model.exact_log_z(observer)?),
         Method::Auto if !asks_to_anneal => model.quick_log_z(observer)?,
         _ => None,
     };
-    let Some(exact) = exact else {
-        return model.anneal(
-            data,
-            Annealer {
-                settings,
-                seed: seed.into(),
-                observer,
-            },
-        );
-    };
-    let estimate = Estimate::exact(exact);
-    Ok(LogZ {
-        estimate,
-        method: Method::Exact,
-        sweeps: 0,
-        ess: None,
-        lower_bound: None,
-        bridges: Vec::new(),
-        chosen: None,
-    })
+    match exact {
+        Some(log_z) => Ok(LogZ::exact(log_z)),
+        None => model.anneal(data, annealer),
+    }
 }
 
 /// A family of models that [`log_z`] takes: how it is solved exactly, and what it anneals.
@@ -193,6 +236,8 @@ pub struct Annealer<'a> {
     settings: &'a Settings,
     seed: Seed,
     observer: &'a dyn Observer,
+    #[cfg(feature = "io")]
+    keeper: Option<long_run::Keeper<'a>>,
 }
 
 impl Annealer<'_> {
@@ -207,39 +252,22 @@ impl Annealer<'_> {
             settings,
             seed,
             observer,
+            ..
         } = self;
-        let (method, report) = match settings.method {
-            Method::Smc => (
-                Method::Smc,
-                mixwell_anneal::smc_log_z(model, &settings.estimator, seed, observer)?,
-            ),
-            Method::Pt => (
-                Method::Pt,
-                mixwell_anneal::pt_log_z(model, &settings.estimator, seed, observer)?,
-            ),
-            _ => (
-                Method::Ais,
-                mixwell_anneal::log_z(model, &settings.estimator, seed, observer)?,
-            ),
+        let method = match settings.method {
+            Method::Smc | Method::Pt => settings.method,
+            _ => Method::Ais,
         };
-        let mut estimate = report.log_z;
-        let unchecked = match settings.base {
-            Base::Uniform => Some("uniform"),
-            Base::Bias => Some("bias"),
-            Base::Auto | Base::Data => None,
-        };
-        estimate
-            .verdict
-            .failures
-            .extend(unchecked.map(|base| Reason::UncheckedBase { base: base.into() }));
-        Ok(LogZ {
-            estimate,
-            method,
-            sweeps: report.sweeps,
-            ess: Some(report.ess),
-            lower_bound: report.lower_bound,
-            bridges: report.bridges,
-            chosen: Some(report.chosen),
-        })
+        let found = |report| LogZ::annealed(method, settings.base, report);
+        #[cfg(feature = "io")]
+        if let Some(keeper) = self.keeper {
+            return keeper.run(model, settings, observer).map(found);
+        }
+        match method {
+            Method::Smc => mixwell_anneal::smc_log_z(model, &settings.estimator, seed, observer),
+            Method::Pt => mixwell_anneal::pt_log_z(model, &settings.estimator, seed, observer),
+            _ => mixwell_anneal::log_z(model, &settings.estimator, seed, observer),
+        }
+        .map(found)
     }
 }

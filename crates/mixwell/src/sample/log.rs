@@ -1,6 +1,7 @@
 //! What is kept of each chain: its draws, and the few numbers that it is judged on.
 
 use mixwell_core::{Recorder, Result, Seed, Tempered};
+use serde::{Deserialize, Serialize};
 
 const PROJECTIONS: usize = 4;
 /// The log density, then the projections.
@@ -35,19 +36,23 @@ impl Projections {
 }
 
 /// The sweeps from one draw to the next, and from one monitored point to the next.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Spacing {
     pub(super) draws: u64,
     pub(super) monitors: u64,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Log {
     draws: Vec<f64>,
     monitors: Vec<f64>,
 }
 
 impl Log {
+    pub(super) fn monitors(&self) -> &[f64] {
+        &self.monitors
+    }
+
     pub(super) fn take_monitors(&mut self) -> Vec<f64> {
         std::mem::take(&mut self.monitors)
     }
@@ -78,6 +83,7 @@ impl<'a, T, Read> Scribe<'a, T, Read> {
         projections: &'a Projections,
         spacing: Spacing,
         logs: &'a mut [Log],
+        sweeps: u64,
     ) -> Self {
         let (values, log_ratios) = (vec![0.0; projections.0.len()], vec![0.0; logs.len()]);
         Self {
@@ -86,7 +92,7 @@ impl<'a, T, Read> Scribe<'a, T, Read> {
             projections,
             spacing,
             logs,
-            sweeps: 0,
+            sweeps,
             values,
             log_ratios,
         }

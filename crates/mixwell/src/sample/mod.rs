@@ -6,22 +6,21 @@
 //! four times as long, up to a ceiling on work.
 
 mod families;
+mod job;
 mod log;
 
-use mixwell_core::{Chains, Error, Kernel, Observer, Progress, Result, Seed, Streams, Tempered};
-use mixwell_diagnostics::{Criteria, Draws, Summary, summarize};
+use mixwell_core::{Chains, Error, Kernel, Observer, Result, Seed, Streams, Tempered};
+use mixwell_diagnostics::{Draws, Summary};
+#[cfg(feature = "io")]
+use mixwell_io::{Checkpoint, Fingerprint};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use log::{Log, MONITORS, Projections, Scribe, Spacing};
+use job::{Context, Job};
+use log::{MONITORS, Projections};
 
 /// The most values in all the draws together.
 pub const MAX_VALUES: usize = 1 << 27;
-/// The fewest points of each chain that convergence is judged on.
-const LEAST_POINTS: u64 = 1000;
-const COOLING_STAGES: u64 = 100;
-const SWEEPS_PER_STAGE: u64 = 10;
-/// The nanoseconds of one core, by the model's formula, beyond which the spacing is not widened.
-const CEILING: f64 = 10e9;
 
 /// Settings for [`sample`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -153,6 +152,29 @@ pub fn sample(
         settings,
         seed: seed.into().child("sample"),
         observer,
+        #[cfg(feature = "io")]
+        saving: None,
+    })
+}
+
+/// As [`sample`], continuing from `checkpoint` if it exists, and saving to it.
+///
+/// Asking for more draws than were saved extends the chains, at the spacing that they settled on.
+#[cfg(feature = "io")]
+pub fn sample_with_checkpoint(
+    model: &(impl Sampleable + Serialize),
+    settings: &Settings,
+    seed: u64,
+    checkpoint: &Checkpoint,
+    observer: &dyn Observer,
+) -> Result<Samples> {
+    let job = Fingerprint::new("sampling", seed).with("model", model)?;
+    let job = job.with("settings", &settings.clone().draws(0))?;
+    model.sample(Sampler {
+        settings,
+        seed: Seed::from(seed).child("sample"),
+        observer,
+        saving: Some((checkpoint, &job)),
     })
 }
 
@@ -185,14 +207,16 @@ pub struct Sampler<'a> {
     settings: &'a Settings,
     seed: Seed,
     observer: &'a dyn Observer,
+    #[cfg(feature = "io")]
+    saving: Option<(&'a Checkpoint, &'a Fingerprint)>,
 }
 
 impl Sampler<'_> {
     /// Runs the chains.
     pub fn run<T, K, Start, Read>(self, dynamics: Dynamics<T, K, Start, Read>) -> Result<Samples>
     where
-        T: Tempered<State: Send> + Sync,
-        K: Kernel<T> + Clone + Send + Sync,
+        T: Tempered<State: Send + Serialize + DeserializeOwned> + Sync,
+        K: Kernel<T> + Clone + Send + Sync + Serialize + DeserializeOwned,
         Start: Fn(&T, &mut Streams) -> Result<T::State> + Sync,
         Read: Fn(&T::State, usize, &mut [f64]) + Sync,
     {
@@ -200,9 +224,10 @@ impl Sampler<'_> {
             settings,
             seed,
             observer,
+            ..
         } = self;
         let Dynamics {
-            mut path,
+            path,
             kernel,
             max_lanes,
             cost,
@@ -211,61 +236,32 @@ impl Sampler<'_> {
             read,
         } = dynamics;
         settings.check(variables)?;
-        let count = settings.chains as u64;
-        let mut chains = Chains::in_blocks(0..count, max_lanes, kernel, seed, |_, rng| {
-            start(&path, rng)
-        })?;
-        let cooling = |progress: Progress<'_>| observer.observe(progress.in_stage("warm-up"));
-        for stage in 1..=COOLING_STAGES {
-            // The second half is at the final temperature.
-            path.set_beta(settings.beta * (2.0 * stage as f64 / COOLING_STAGES as f64).min(1.0));
-            chains.advance(&path, stage * SWEEPS_PER_STAGE, &cooling)?;
-        }
+        let chains = Chains::in_blocks(
+            0..settings.chains as u64,
+            max_lanes,
+            kernel,
+            seed,
+            |_, rng| start(&path, rng),
+        )?;
+        let mut job = Job::new(chains, settings);
         let projections = Projections::new(variables, seed.child("projections"));
-        let mut warmup = COOLING_STAGES * SWEEPS_PER_STAGE;
-        let mut thin = settings
-            .thin
-            .unwrap_or(LEAST_POINTS.div_ceil(settings.draws as u64));
-        loop {
-            let sweeps = thin * settings.draws as u64;
-            let spacing = Spacing {
-                draws: thin,
-                monitors: (sweeps / LEAST_POINTS.max(settings.draws as u64)).max(1),
+        let mut context = Context {
+            settings,
+            path,
+            read,
+            cost,
+            projections,
+        };
+        #[cfg(feature = "io")]
+        if let Some((checkpoint, fingerprint)) = self.saving {
+            job = checkpoint.load(fingerprint)?.unwrap_or(job);
+            let run = |job: &mut Job<T::State, K>, observer: &dyn Observer| {
+                job.run(&mut context, observer)
             };
-            let mut logs = vec![Log::default(); settings.chains];
-            let mut unassigned = &mut logs[..];
-            let mut scribes: Vec<_> = (chains.blocks().iter())
-                .filter_map(|block| unassigned.split_off_mut(..block.streams.lane_count()))
-                .map(|logs| Scribe::new(&path, &read, &projections, spacing, logs))
-                .collect();
-            chains.record(&path, warmup + sweeps, &mut scribes, observer)?;
-
-            let (monitors, names): (Vec<_>, _) = (
-                logs.iter_mut().map(Log::take_monitors).collect(),
-                log::names(),
-            );
-            let summary = summarize(
-                &Draws::from_chains(&monitors, MONITORS)?.names(&names)?,
-                &Criteria::new(),
-                observer,
-            )?;
-            let is_affordable = 4.0 * cost * (count * sweeps) as f64 <= CEILING;
-            if summary.converged() || settings.thin.is_some() || !is_affordable {
-                let (shape, values) = (
-                    [settings.chains, settings.draws, variables],
-                    Log::join_draws(logs),
-                );
-                return Ok(Samples {
-                    shape,
-                    values,
-                    summary,
-                    thin,
-                    warmup,
-                    monitors,
-                    names,
-                });
-            }
-            (warmup, thin) = (warmup + sweeps, 4 * thin);
+            let summary = checkpoint.run(fingerprint, &mut job, run, observer)?;
+            return Ok(job.finish(summary, variables));
         }
+        let summary = job.run(&mut context, observer)?;
+        Ok(job.finish(summary, variables))
     }
 }

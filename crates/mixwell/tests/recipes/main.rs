@@ -1,6 +1,7 @@
 //! The recipes that span crates, against enumeration.
 
 mod logz;
+mod long_runs;
 mod marginal;
 mod sample;
 
