@@ -74,7 +74,9 @@ def main() -> None:
         for block in BLOCKS:
             if wanted(job) and entered(job, "numpy", config := f"blocks of {block}"):
                 seconds, (value, error) = best_of(partial(run, draws, block), budget=1.0)
-                report(job, "numpy", config, seconds, draws, "draws/s", value=value, std_error=error)
+                report(
+                    job, "numpy", config, seconds, draws, "draws/s", value=value, std_error=error
+                )
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ use mixwell_bench::{Bench, Score};
 use mixwell_samplers::monte_carlo::{Integral, Reason, estimate};
 use mixwell_samplers::statrs::distribution::Normal;
 use mixwell_samplers::{
-    Effort, Estimate, MultivariateNormal, Resampling, Result, Seed, Silent, expectation,
+    Effort, Estimate, MultivariateNormal, Resampling, Result, Seed, Silent, Stream, expectation,
     from_distribution, from_fn, importance, integrate,
 };
 
@@ -30,13 +30,21 @@ fn time(bench: &Bench, name: &str, draws: u64, call: impl Fn(&Effort) -> Result<
 fn main() {
     let bench = Bench::from_args(env!("CARGO_TARGET_TMPDIR"));
     time(&bench, "monte-carlo/pi", 1 << 24, |effort| {
-        expectation(
-            |rng| rng.uniform().powi(2) + rng.uniform().powi(2) < 1.0,
+        integrate(
+            |x| x[0] * x[0] + x[1] * x[1] < 1.0,
+            &[[0.0, 1.0]; 2],
             effort,
             1,
             &Silent,
         )
     });
+    if let Some(job) = bench.case("monte-carlo/pi", "own draws", "draws/s") {
+        let hit = |rng: &mut Stream| rng.uniform().powi(2) + rng.uniform().powi(2) < 1.0;
+        let (job, effort) = (job.peer_args::<&str>([]), Effort::new().draws(1 << 24));
+        job.time(f64::from(1 << 24), || {
+            expectation(hit, &effort, 1, &Silent).unwrap()
+        });
+    }
     time(&bench, "monte-carlo/box-10", 1 << 22, |effort| {
         integrate(
             |x| 1.0 / (1.0 + x.iter().map(|x| x * x).sum::<f64>()),
@@ -72,7 +80,7 @@ fn main() {
             job.time(count as f64, || {
                 Resampling::Systematic
                     .resample(&log_weights, &mut rng, &mut ancestors)
-                    .unwrap()
+                    .unwrap();
             });
         }
     }

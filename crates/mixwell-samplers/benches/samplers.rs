@@ -197,7 +197,7 @@ where
 fn gibbs(bench: &Bench) {
     let job = |name: &str| bench.job(&format!("gibbs/{name}"), "updates/s");
     let normal = from_conditionals(2, |x: &mut [f64; 2], i, rng| {
-        x[i] = 0.6 * x[1 - i] + 0.8 * rng.normal()
+        x[i] = 0.6 * x[1 - i] + 0.8 * rng.normal();
     });
     time_sweeps(job("normal-2"), &normal, Gibbs::default(), [0.0; 2], 2);
 

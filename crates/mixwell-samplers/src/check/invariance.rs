@@ -35,7 +35,7 @@ impl Default for Trials {
 }
 
 impl Trials {
-    /// The default settings, which notice a change of about 2% in a probability.
+    /// The default settings, which notice a change of a few hundredths in a probability.
     pub fn new() -> Self {
         Self::default()
     }

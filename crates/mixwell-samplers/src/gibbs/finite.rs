@@ -5,9 +5,10 @@ use std::mem;
 use mixwell_core::LogDensity;
 use serde::{Deserialize, Serialize};
 
+use super::picker::Picker;
 use super::{Gibbs, Updates, check_blocks, too_short};
 use crate::spare::Spare;
-use crate::{Coordinates, Error, Local, Result, Set, State, Stream, Streams, Target, Warmup};
+use crate::{Coordinates, Error, Local, Result, Set, State, Streams, Target, Warmup};
 
 /// The most joint values that a block, or one variable, may have.
 const MAX_JOINT_VALUES: usize = 1 << 20;
@@ -78,14 +79,6 @@ impl<V: Copy + Ord> Finite<V> {
     }
 }
 
-/// An index drawn in proportion to `exp(weights)`, which it overwrites; none if all are `-inf`.
-#[inline]
-fn pick_by_log(weights: &mut [f64], rng: &mut Stream) -> Option<usize> {
-    let largest = weights.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    weights.iter_mut().for_each(|w| *w = (*w - largest).exp());
-    rng.pick(weights)
-}
-
 /// The updates of [`Gibbs::finite`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ByEvaluation<V, C> {
@@ -94,7 +87,7 @@ pub struct ByEvaluation<V, C> {
     blocks: Vec<Vec<usize>>,
     needed: usize,
     #[serde(skip, default = "Spare::default")]
-    trials: Spare<(Vec<f64>, Vec<C>)>,
+    trials: Spare<(Picker, Vec<C>)>,
 }
 
 impl<V: Copy + Ord, C> Gibbs<ByEvaluation<V, C>> {
@@ -152,7 +145,7 @@ impl<V: Copy + Ord, T: Target<Point: Coordinates<Value = V>>> Updates<T>
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn update(
         &mut self,
         target: &T,
@@ -177,9 +170,9 @@ impl<V: Copy + Ord, T: Target<Point: Coordinates<Value = V>>> Updates<T>
             }
         };
 
-        let (weights, caches) = self.trials.or_else(Default::default);
+        let (picker, caches) = self.trials.or_else(Default::default);
+        let weights = picker.log_weights(count);
         if caches.len() < count {
-            weights.resize(count, 0.0);
             caches.resize(count, state.cache.clone());
         }
         mem::swap(&mut caches[current], &mut state.cache);
@@ -190,7 +183,7 @@ impl<V: Copy + Ord, T: Target<Point: Coordinates<Value = V>>> Updates<T>
             }
             weights[joint] = target.log_density(&caches[joint]);
         }
-        let chosen = pick_by_log(&mut weights[..count], rng).unwrap_or(current);
+        let chosen = picker.pick(rng).unwrap_or(current);
         set(&mut state.point, chosen);
         mem::swap(&mut caches[chosen], &mut state.cache);
         Ok(())
@@ -202,14 +195,14 @@ impl<V: Copy + Ord, T: Target<Point: Coordinates<Value = V>>> Updates<T>
 pub struct ByDifference<V> {
     variables: Finite<V>,
     #[serde(skip)]
-    weights: Vec<f64>,
+    picker: Picker,
 }
 
 impl<V> Gibbs<ByDifference<V>> {
     /// Single-site sweeps on a target that prices a [`Set`] move by its difference.
     pub fn finite_local(variables: Finite<V>) -> Self {
-        let weights = Vec::new();
-        Self::new(ByDifference { variables, weights })
+        let picker = Picker::default();
+        Self::new(ByDifference { variables, picker })
     }
 }
 
@@ -224,7 +217,7 @@ where
         self.variables.count(state.point.values())
     }
 
-    #[inline]
+    #[inline(always)]
     fn update(
         &mut self,
         target: &T,
@@ -243,17 +236,15 @@ where
             index,
             value: values[rank],
         };
-        self.weights.resize(values.len(), 0.0);
-        for (rank, weight) in self.weights.iter_mut().enumerate() {
-            *weight = match rank == current {
-                true => 0.0,
-                false => {
-                    let delta = target.delta(&state.point, &state.cache, &change(rank))?;
-                    target.log_ratio(&delta).checked()?
-                }
-            };
+        let weights = self.picker.log_weights(values.len());
+        weights[current] = 0.0;
+        // Stepping over the present value by arithmetic leaves no branch to mispredict.
+        for other in 0..values.len() - 1 {
+            let rank = other + usize::from(other >= current);
+            let delta = target.delta(&state.point, &state.cache, &change(rank))?;
+            weights[rank] = target.log_ratio(&delta).checked()?;
         }
-        if let Some(chosen) = pick_by_log(&mut self.weights, rng).filter(|&k| k != current) {
+        if let Some(chosen) = self.picker.pick(rng).filter(|&k| k != current) {
             let delta = target.delta(&state.point, &state.cache, &change(chosen))?;
             target.commit(&state.point, &mut state.cache, &change(chosen), delta);
             state.point.values_mut()[index] = values[chosen];

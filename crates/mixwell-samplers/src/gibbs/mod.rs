@@ -9,6 +9,7 @@
 
 mod conditionals;
 mod finite;
+mod picker;
 mod within;
 
 use serde::{Deserialize, Serialize};

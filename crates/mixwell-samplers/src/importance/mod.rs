@@ -29,7 +29,9 @@ pub use weighted::{Weighted, sample};
 
 use crate::monte_carlo::effort::Batches;
 use crate::monte_carlo::{CHUNK, Reason, Value, note_shortfall};
-use crate::{Base, Effort, Estimate, Observer, Result, Seed, State, Stream, Target, Verdict};
+use crate::{
+    Base, Effort, Estimate, Model, Observer, Result, Seed, State, Stream, Target, Verdict,
+};
 use sums::Sums;
 
 /// What importance sampling says of a function `f` and of the target. Each estimate has its own
@@ -127,17 +129,21 @@ impl Importance {
         let batch = |draws: std::ops::Range<u64>, rng: &mut Stream, earlier: &Sums| {
             let (mut sums, mut log_weights, mut values) =
                 (earlier.sequel(), [0.0; CHUNK], [0.0; CHUNK]);
-            let mut draw = State::evaluated(proposal, proposal.draw(rng))?;
-            let (mut cache, log_z) = (T::Cache::default(), proposal.log_z());
+            let mut trial = (
+                State::evaluated(proposal, proposal.draw(rng))?,
+                T::Cache::default(),
+            );
             for first in draws.clone().step_by(CHUNK) {
                 let count = CHUNK.min((draws.end - first) as usize);
-                for (log_weight, value) in log_weights[..count].iter_mut().zip(&mut values) {
-                    proposal.redraw(rng, &mut draw)?;
-                    target.eval(&draw.point, &mut cache)?;
-                    let log_proposal = proposal.log_density(&draw.cache) - log_z;
-                    *log_weight = log_ratio(target.log_density(&cache), log_proposal);
-                    *value = value_at(&function, &draw.point, *log_weight)?;
-                }
+                weigh(
+                    target,
+                    proposal,
+                    &function,
+                    &mut trial,
+                    rng,
+                    &mut log_weights[..count],
+                    &mut values,
+                )?;
                 sums.add(first, &mut log_weights[..count], &mut values[..count])?;
             }
             Ok(sums)
@@ -154,6 +160,32 @@ impl Importance {
         note_shortfall(effort, aim.of(&mut estimates));
         Ok(estimates)
     }
+}
+
+/// A proposal's draw, and the target's cache there.
+type Trial<T, B> = (<B as Model>::State, <T as Target>::Cache);
+
+/// Makes a draw for each log weight. It is kept apart so that the compiler knows that its arguments
+/// do not overlap, and lifts what is constant in the densities out of the loop.
+#[inline(never)]
+fn weigh<T: Target, B: Base<Point = T::Point>, V: Value>(
+    target: &T,
+    proposal: &B,
+    function: &impl Fn(&T::Point) -> V,
+    (draw, cache): &mut Trial<T, B>,
+    rng: &mut Stream,
+    log_weights: &mut [f64],
+    values: &mut [f64],
+) -> Result<()> {
+    let log_z = proposal.log_z();
+    for (log_weight, value) in log_weights.iter_mut().zip(values) {
+        proposal.redraw(rng, draw)?;
+        target.eval(&draw.point, cache)?;
+        let log_proposal = proposal.log_density(&draw.cache) - log_z;
+        *log_weight = log_ratio(target.log_density(cache), log_proposal);
+        *value = value_at(function, &draw.point, *log_weight)?;
+    }
+    Ok(())
 }
 
 /// A log weight. Where the target is zero so is the weight, whatever the proposal.

@@ -105,7 +105,7 @@ where
 {
     type Info = Acceptance;
 
-    #[inline]
+    #[inline(always)]
     fn step(
         &mut self,
         target: &T,
@@ -182,14 +182,10 @@ where
     /// The change in the log density, and its new value.
     type Delta = (f64, f64);
 
-    #[inline]
+    #[inline(always)]
     fn delta(&self, x: &X::Owned, cache: &f64, change: &M) -> Result<(f64, f64)> {
-        // The base end of a path lets a chain sit where this density is zero, and differences fail.
         if *cache == f64::NEG_INFINITY {
-            let mut moved = x.clone();
-            change.apply(&mut moved);
-            let after = State::evaluated(&self.0, moved)?.cache;
-            return Ok((if after > *cache { f64::INFINITY } else { after }, after));
+            return delta_from_zero(&self.0, x, change);
         }
         let gain = self.1(std::borrow::Borrow::borrow(x), change).checked()?;
         Ok((gain, cache + gain))
@@ -204,4 +200,24 @@ where
     fn commit(&self, _: &X::Owned, cache: &mut f64, _: &M, (_, after): (f64, f64)) {
         *cache = after;
     }
+}
+
+/// The base end of a path lets a chain sit where the goal is zero, and no difference leads from there.
+#[cold]
+fn delta_from_zero<T: Target>(
+    target: &T,
+    x: &T::Point,
+    change: &impl Move<T::Point>,
+) -> Result<(f64, f64)> {
+    let mut moved = x.clone();
+    change.apply(&mut moved);
+    let after = target.log_density(&State::evaluated(target, moved)?.cache);
+    Ok((
+        if after.is_finite() {
+            f64::INFINITY
+        } else {
+            after
+        },
+        after,
+    ))
 }

@@ -153,7 +153,7 @@ where
 {
     type Info = Acceptance;
 
-    #[inline]
+    #[inline(always)]
     fn step(
         &mut self,
         target: &T,

@@ -11,12 +11,12 @@ use mixwell_core::simd::{self, dispatch, polynomial};
 use crate::Stream;
 
 /// Below this many coordinates most of a batch would be wasted.
-const MIN_DIMENSION: usize = 12;
+pub(super) const MIN_BATCH: usize = 12;
 
 /// Fills `out` with symmetric, nearly standard normal draws.
 #[inline(always)]
 pub(super) fn fill_steps(rng: &mut Stream, out: &mut [f64]) {
-    match out.len() < MIN_DIMENSION {
+    match out.len() < MIN_BATCH {
         true => out.fill_with(|| rng.normal()),
         false => fill_in_batches(rng, out),
     }

@@ -4,7 +4,7 @@ use mixwell_core::Cholesky;
 use serde::{Deserialize, Serialize};
 
 use super::adaptation::Adaptation;
-use super::noise::fill_steps;
+use super::noise::{MIN_BATCH, fill_steps};
 use super::{Feedback, Proposal};
 use crate::{Coordinates, Error, Result, Stream};
 
@@ -117,6 +117,19 @@ impl<P: Coordinates<Value = f64>> Proposal<P> for RandomWalk {
         let from = from.values();
         to.set_len(from.len(), 0.0);
         let (to, scale) = (to.values_mut(), self.step.scale);
+        if self.step.factor.is_none() && from.len() < MIN_BATCH {
+            // A density that loads two coordinates at once stalls unless they were stored at once.
+            let ((pairs, last), (from_pairs, from_last)) =
+                (to.as_chunks_mut::<2>(), from.as_chunks::<2>());
+            for (y, x) in pairs.iter_mut().zip(from_pairs) {
+                let z = [rng.normal(), rng.normal()];
+                *y = [x[0] + scale * z[0], x[1] + scale * z[1]];
+            }
+            if let ([y], [x]) = (last, from_last) {
+                *y = x + scale * rng.normal();
+            }
+            return Ok(0.0);
+        }
         fill_steps(rng, to);
         if let Some(factor) = &self.step.factor {
             if factor.dimension() != from.len() {

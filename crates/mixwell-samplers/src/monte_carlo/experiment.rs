@@ -43,7 +43,8 @@ pub trait Experiment: Sync {
 }
 
 impl<V: Value, F: Fn(&mut Stream) -> V + Sync> Experiment for F {
-    #[inline]
+    // In a function of its own, the compiler keeps the generator in registers.
+    #[inline(never)]
     fn fill(&self, _: u64, rng: &mut Stream, values: &mut [f64]) -> Result<()> {
         for value in values {
             *value = self(rng).value()?;

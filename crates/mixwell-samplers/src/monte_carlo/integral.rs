@@ -1,5 +1,7 @@
 //! Integrals over a box or against the normal density.
 
+use mixwell_core::simd::{self, dispatch};
+
 use super::{CHUNK, Experiment, Value};
 use crate::{Error, Result, Stream};
 
@@ -101,6 +103,7 @@ impl<V: Value, F: Fn(&[f64]) -> V + Sync> Integral<F> {
             }
         }
         match axes[..] {
+            _ if axes.iter().all(|axis| *axis == [0.0, 1.0]) => {}
             [[lower, length], ..] if axes.iter().all(|axis| *axis == axes[0]) => {
                 points.iter_mut().for_each(|u| *u = lower + length * *u);
             }
@@ -115,9 +118,26 @@ impl<V: Value, F: Fn(&[f64]) -> V + Sync> Integral<F> {
     }
 
     /// Adds `weight` times the integrand at each point to `values`.
-    #[inline]
+    #[inline(never)]
     fn add_values(&self, points: &[f64], weight: f64, values: &mut [f64]) -> Result<()> {
-        for (point, value) in points.chunks_exact(self.dimension).zip(values) {
+        // With a constant dimension and the host's instructions, a simple integrand vectorises.
+        dispatch!(simd::level(), _simd => match self.dimension {
+            1 => self.add_each(points, 1, weight, values),
+            2 => self.add_each(points, 2, weight, values),
+            3 => self.add_each(points, 3, weight, values),
+            dimension => self.add_each(points, dimension, weight, values),
+        })
+    }
+
+    #[inline(always)]
+    fn add_each(
+        &self,
+        points: &[f64],
+        dimension: usize,
+        weight: f64,
+        values: &mut [f64],
+    ) -> Result<()> {
+        for (point, value) in points.chunks_exact(dimension).zip(values) {
             *value += weight * (self.integrand)(point).value()?;
         }
         Ok(())

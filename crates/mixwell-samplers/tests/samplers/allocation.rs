@@ -117,7 +117,7 @@ fn streaming_a_hundred_times_the_draws_takes_no_more_memory() {
                 drop(
                     run.stream(&target, &mut [|_: &[f64]| Ok(()); 4], &Silent)
                         .unwrap(),
-                )
+                );
             })
         })
     };

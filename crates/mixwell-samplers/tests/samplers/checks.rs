@@ -116,7 +116,7 @@ fn exact_draws_stay_exact_only_under_a_right_kernel() {
     assert_eq!(invariance(&target, Slice::with_width(0.05).unwrap()), []);
     let conditional = |sd: f64| {
         Gibbs::draw(1, move |_, x: &mut Vec<f64>, _, rng| {
-            x[1] = x[0] + sd * rng.normal()
+            x[1] = x[0] + sd * rng.normal();
         })
     };
     assert_eq!(invariance(&target, conditional(1.0)), []);

@@ -33,7 +33,8 @@ fn intervals_cover_and_variance_reduction_narrows_them() {
             seed,
         )
     };
-    let methods: [(&dyn Fn(u64) -> Estimate<Reason>, f64); 5] = [
+    type Method<'a> = &'a dyn Fn(u64) -> Estimate<Reason>;
+    let methods: [(Method, f64); 5] = [
         (&|seed| short(&plain, seed), 1.0),
         (&|seed| short(&antithetic, seed), 0.4),
         (&|seed| short(&stratified, seed), 0.07),

@@ -97,7 +97,7 @@ fn metropolis_after_gibbs_sees_no_stale_density() {
     let target = from_fn(|[x, y]: &[f64; 2]| -(x * x - 1.6 * x * y + y * y) / 0.72);
     let kernel = (
         Gibbs::draw(1, |_, [x, y]: &mut [f64; 2], _, rng| {
-            *x = 0.8 * *y + 0.6 * rng.normal()
+            *x = 0.8 * *y + 0.6 * rng.normal();
         }),
         OnField::new(
             |point: &mut [f64; 2]| &mut point[1],

@@ -95,7 +95,7 @@ where
         };
         match run(&mut job, &observer) {
             Err(Error::Stopped) => {
-                job = serde_json::from_str(&serde_json::to_string(&job).unwrap()).unwrap()
+                job = serde_json::from_str(&serde_json::to_string(&job).unwrap()).unwrap();
             }
             outcome => {
                 assert!(stops > 0, "the job was never stopped");
