@@ -145,6 +145,12 @@ impl BinaryData {
         &mut self.words[row * stride..][..stride]
     }
 
+    /// Sets one entry to one.
+    #[inline]
+    pub(crate) fn set(&mut self, row: usize, column: usize) {
+        self.words_mut(row)[column / 64] |= 1 << (column % 64);
+    }
+
     /// Makes this scratch table the given shape, keeping its memory if it already is.
     pub(crate) fn reshape(&mut self, rows: usize, columns: usize) {
         if (self.rows, self.columns) != (rows, columns) {

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod bits;
+mod data;
 pub mod factor;
 pub mod ising;
 mod projection;
@@ -11,6 +12,7 @@ pub use mixwell_core::{
 };
 
 pub use bits::{BinaryData, BitRow};
+pub use data::{Data, Examples, RealData};
 pub use factor::FactorGraph;
 pub use ising::Ising;
 pub use rbm::Rbm;

@@ -7,6 +7,7 @@
 //! the SIMD level changes a bit of the result.
 
 mod dot;
+mod panels;
 mod part;
 mod readout;
 mod rounding;
@@ -16,8 +17,9 @@ use mixwell_core::simd::{Aligned, aligned};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use dot::BitDot;
+pub(crate) use panels::Panels;
 pub(crate) use readout::{Chunk, Readout, Term};
-pub(crate) use rounding::{Digits, Matrix};
+pub(crate) use rounding::{Digits, Matrix, Real};
 pub(crate) use sums::Workspace;
 
 use crate::BinaryData;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use mixwell_core::simd::{Aligned, aligned};
+use mixwell_core::simd::{self, Aligned, aligned, dispatch};
 
 use super::LINE;
 use super::rounding::Integers;
@@ -40,16 +40,18 @@ impl Part {
         let rows = (segment.len() / matrix.columns).next_multiple_of(4);
         let width = matrix.columns.next_multiple_of(LINE);
         let (mut values, mut totals) = (aligned(0, rows * width), vec![0; width]);
-        for (row, source) in segment.chunks(matrix.columns).enumerate() {
-            totals
-                .iter_mut()
-                .zip(source)
-                .for_each(|(total, &value)| *total += i32::from(value));
-            for (tile, source) in values.chunks_mut(rows * TILE).zip(source.chunks(TILE)) {
-                tile[row * source.len().next_multiple_of(LINE)..][..source.len()]
-                    .copy_from_slice(source);
+        dispatch!(simd::level(), _ => for (row, source) in segment.chunks(matrix.columns).enumerate() {
+            for (total, &value) in totals.iter_mut().zip(source) {
+                *total += i32::from(value);
             }
-        }
+            // Copies of a fixed length need no call.
+            let (whole, rest) = source.as_chunks::<TILE>();
+            for (tile, source) in whole.iter().enumerate() {
+                values[(tile * rows + row) * TILE..][..TILE].copy_from_slice(source);
+            }
+            let start = whole.len() * rows * TILE + row * rest.len().next_multiple_of(LINE);
+            values[start..][..rest.len()].copy_from_slice(rest);
+        });
         let middle: Vec<i32> = totals.iter().map(|total| total / 2).collect();
         Self {
             words: first_row / 64..(first_row + rows).div_ceil(64),

@@ -87,6 +87,12 @@ impl Readout {
         (0..self.offset.len()).step_by(CHUNK)
     }
 
+    /// The padded number of units in the chunk that begins at `start`.
+    #[inline(always)]
+    pub(crate) fn chunk_len(&self, start: usize) -> usize {
+        CHUNK.min(self.offset.len() - start)
+    }
+
     /// The activations of one chunk, zero past the last unit, and how much of the sum of the positive
     /// ones was lost in rounding them to single precision.
     #[inline(always)]
@@ -97,7 +103,7 @@ impl Readout {
         start: usize,
         chunk: &'c mut Chunk,
     ) -> (&'c [[f32; 16]], f64) {
-        let len = CHUNK.min(self.offset.len() - start);
+        let len = self.chunk_len(start);
         let out = &mut chunk.0[..len / 16];
         if self.needs_double {
             let lost = self.read_double(terms, start, out.as_flattened_mut());

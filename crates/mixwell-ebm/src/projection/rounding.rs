@@ -1,11 +1,16 @@
 //! Writing a real matrix as planes of 16-bit integers.
 
+use fearless_simd::{f64x8, i16x8, prelude::*};
 use mixwell_core::simd::{self, dispatch};
+
+/// A float of either width.
+pub(crate) trait Real: Copy + Into<f64> {}
+impl<T: Copy + Into<f64>> Real for T {}
 
 /// A borrowed matrix, row by row.
 #[derive(Clone, Copy)]
-pub(crate) struct Matrix<'a> {
-    pub(crate) values: &'a [f64],
+pub(crate) struct Matrix<'a, T> {
+    pub(crate) values: &'a [T],
     pub(crate) columns: usize,
 }
 
@@ -36,10 +41,10 @@ const SEGMENT: std::ops::RangeInclusive<usize> = 64..=4096;
 
 impl Digits {
     /// Planes that give every entry to within 2e-6.
-    pub(crate) fn precise(matrix: Matrix<'_>) -> Self {
+    pub(crate) fn precise(matrix: Matrix<'_, impl Real>) -> Self {
         const FINEST_STEP: f64 = 4e-6;
         const SEGMENT_LENGTH: usize = 256;
-        let mut rest = matrix.values.to_vec();
+        let mut rest: Vec<f64> = matrix.values.iter().map(|&value| value.into()).collect();
         let mut planes: Vec<Plane> = Vec::new();
         while planes
             .last()
@@ -47,7 +52,7 @@ impl Digits {
         {
             let remaining = Matrix {
                 values: &rest,
-                ..matrix
+                columns: matrix.columns,
             };
             let step = remaining
                 .step_down(SEGMENT_LENGTH)
@@ -65,8 +70,24 @@ impl Digits {
         }
     }
 
+    /// One plane of one segment, if its step is at most `coarsest`, for a caller who knows the `span`:
+    /// the largest sum of sizes in any row or column, or twice the largest size if that is more.
+    pub(crate) fn within(matrix: Matrix<'_, impl Real>, span: f64, coarsest: f64) -> Option<Self> {
+        // Room for the error of a span that was summed in single precision.
+        const MARGIN: f64 = 1.001;
+        let longest = matrix.rows().max(matrix.columns).next_multiple_of(64);
+        let step = SEGMENT
+            .contains(&longest)
+            .then(|| window_step(MARGIN * span, longest))?;
+        (step <= coarsest).then(|| Self {
+            rows: matrix.rows(),
+            columns: matrix.columns,
+            planes: vec![matrix.plane(step, longest, longest)],
+        })
+    }
+
     /// One plane with a step of at most `coarsest`, in as few segments as will do, if there is one.
-    pub(crate) fn rounded(matrix: Matrix<'_>, coarsest: f64) -> Option<Self> {
+    pub(crate) fn rounded(matrix: Matrix<'_, impl Real>, coarsest: f64) -> Option<Self> {
         let longest_segment = |length: usize, step_for: &dyn Fn(usize) -> f64| {
             let mut segment = length.next_multiple_of(64).min(*SEGMENT.end());
             loop {
@@ -96,7 +117,7 @@ impl Digits {
     }
 }
 
-impl Matrix<'_> {
+impl<T: Real> Matrix<'_, T> {
     fn rows(self) -> usize {
         self.values.len() / self.columns
     }
@@ -105,56 +126,36 @@ impl Matrix<'_> {
     fn step_down(self, segment_rows: usize) -> f64 {
         let mut sizes = vec![0.0; self.columns];
         let mut largest = 0f64;
-        for segment in self.values.chunks(segment_rows * self.columns) {
+        dispatch!(simd::level(), _ => for segment in self.values.chunks(segment_rows * self.columns) {
             sizes.fill(0.0);
             for row in segment.chunks(self.columns) {
-                sizes
-                    .iter_mut()
-                    .zip(row)
-                    .for_each(|(size, value)| *size += value.abs());
+                for (size, &value) in sizes.iter_mut().zip(row) {
+                    *size += value.into().abs();
+                }
             }
             largest = sizes.iter().copied().fold(largest, f64::max);
-        }
+        });
         window_step(largest, segment_rows)
     }
 
     /// The finest step at which segments of this many columns have 16-bit sums, and every entry is
     /// itself a 16-bit integer.
     fn step_across(self, segment_columns: usize) -> f64 {
-        let (mut largest, mut peaks) = (0f64, [0.0; 8]);
-        for segment in self
-            .values
-            .chunks(self.columns)
-            .flat_map(|row| row.chunks(segment_columns))
-        {
-            let mut sizes = [0.0; 8];
-            let mut add = |values: &[f64]| {
-                for ((size, peak), value) in sizes.iter_mut().zip(&mut peaks).zip(values) {
-                    *size += value.abs();
-                    *peak = if value.abs() > *peak {
-                        value.abs()
-                    } else {
-                        *peak
-                    };
-                }
-            };
-            let (whole, tail) = segment.as_chunks::<8>();
-            whole.iter().for_each(|values| add(values));
-            add(tail);
-            largest = largest.max(sizes.iter().sum());
-        }
-        window_step(
-            largest.max(2.0 * peaks.into_iter().fold(0.0, f64::max)),
-            segment_columns,
-        )
+        let mut largest = 0f64;
+        dispatch!(simd::level(), simd => for row in self.values.chunks(self.columns) {
+            for segment in row.chunks(segment_columns) {
+                largest = largest.max(span(simd, segment));
+            }
+        });
+        window_step(largest, segment_columns)
     }
 
     fn plane(self, step: f64, segment_rows: usize, segment_columns: usize) -> Plane {
         // Adding this leaves a double's nearest integer in the low bits.
         const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
         let (mut values, scale) = (vec![0; self.values.len()], step.recip());
-        dispatch!(simd::level(), _ => for (digit, value) in values.iter_mut().zip(self.values) {
-            *digit = (value * scale + ROUNDER).to_bits() as i16;
+        dispatch!(simd::level(), _ => for (digit, &value) in values.iter_mut().zip(self.values) {
+            *digit = (value.into() * scale + ROUNDER).to_bits() as i16;
         });
         Plane {
             by_rows: Integers {
@@ -166,6 +167,26 @@ impl Matrix<'_> {
             segment_columns,
         }
     }
+}
+
+/// The sum of the sizes of `values`, or twice the largest size if that is more.
+#[inline(always)]
+fn span<S: Simd>(simd: S, values: &[impl Real]) -> f64 {
+    let (whole, tail) = values.as_chunks::<8>();
+    let (mut totals, mut peaks) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
+    for values in whole {
+        let mut doubles = [0.0; 8];
+        for (double, &value) in doubles.iter_mut().zip(values) {
+            *double = value.into();
+        }
+        let sizes = f64x8::load_array(simd, doubles).abs();
+        (totals, peaks) = (totals + sizes, peaks.max(sizes));
+    }
+    let (mut total, mut peak) = (totals.reduce_sum(), peaks.reduce_max());
+    for size in tail.iter().map(|&value| value.into().abs()) {
+        (total, peak) = (total + size, peak.max(size));
+    }
+    total.max(2.0 * peak)
 }
 
 /// The step that fits `size` into 2^16 steps, with room for rounding `terms` terms up.
@@ -183,14 +204,20 @@ impl Plane {
         } = self.by_rows;
         let rows = values.len() / columns;
         let mut transposed = vec![0; values.len()];
-        for (band, source) in values.chunks(32 * columns).enumerate() {
-            for (column, target) in transposed.chunks_mut(rows).enumerate() {
-                for (target, row) in target[32 * band..]
-                    .iter_mut()
-                    .zip(source.chunks_exact(columns))
-                {
-                    *target = row[column];
+        let (whole_rows, whole_columns) = (rows / 8 * 8, columns / 8 * 8);
+        // A band of 32 rows fills whole cache lines of the result.
+        dispatch!(simd::level(), simd => for band in (0..whole_rows).step_by(32) {
+            for column in (0..whole_columns).step_by(8) {
+                for row in (band..whole_rows.min(band + 32)).step_by(8) {
+                    let target = &mut transposed[column * rows + row..];
+                    transpose_block(simd, &values[row * columns + column..], columns, target, rows);
                 }
+            }
+        });
+        for (row, source) in values.chunks(columns).enumerate() {
+            let first = if row < whole_rows { whole_columns } else { 0 };
+            for column in first..columns {
+                transposed[column * rows + row] = source[column];
             }
         }
         Integers {
@@ -199,5 +226,29 @@ impl Plane {
             step,
             segment_rows: self.segment_columns,
         }
+    }
+}
+
+/// Transposes eight rows of eight, in three rounds of interleaving.
+#[inline(always)]
+fn transpose_block<S: Simd>(
+    simd: S,
+    source: &[i16],
+    source_stride: usize,
+    target: &mut [i16],
+    target_stride: usize,
+) {
+    let mut rows = [i16x8::splat(simd, 0); 8];
+    for (index, row) in rows.iter_mut().enumerate() {
+        *row = i16x8::from_slice(simd, &source[index * source_stride..][..8]);
+    }
+    for _ in 0..3 {
+        let before = rows;
+        for index in 0..4 {
+            (rows[2 * index], rows[2 * index + 1]) = before[index].interleave(before[index + 4]);
+        }
+    }
+    for (index, row) in rows.into_iter().enumerate() {
+        row.store_slice(&mut target[index * target_stride..][..8]);
     }
 }

@@ -161,7 +161,7 @@ impl Workspace {
 
     #[inline(always)]
     fn add_changes<S: Simd>(&self, simd: S, job: Job<'_>, sums: &mut Sums) {
-        let panel = (PANEL_BYTES / (2 * job.part.rows)).next_multiple_of(2 * TILE);
+        let panel = (PANEL_BYTES / (2 * job.part.rows) / (2 * TILE)).max(1) * (2 * TILE);
         for first in (0..job.width).step_by(panel) {
             let (last, mut start) = (job.width.min(first + panel), 0);
             for (lane, &end) in self.ends.iter().enumerate() {

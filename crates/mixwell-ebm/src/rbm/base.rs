@@ -1,15 +1,18 @@
 //! Distributions of independent visible units, from which annealing starts.
 
-use mixwell_core::logspace::logit;
 use mixwell_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
+use super::Visible;
 use crate::{BinaryData, Rbm};
 
 /// Independent visible units, each with its own log odds of being on.
+///
+/// For a [`TypedRbm`](super::TypedRbm) they are the visible biases of a model without weights: see
+/// [`Visible::base_rates`](super::Visible::base_rates).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BaseRates {
-    log_odds: Vec<f64>,
+    pub(super) log_odds: Vec<f64>,
 }
 
 impl BaseRates {
@@ -40,15 +43,7 @@ impl BaseRates {
 
     /// Each column's share of ones, smoothed so that no state is impossible: `(ones + 1) / (rows + 2)`.
     pub fn data(data: &BinaryData) -> Self {
-        let rate = |ones: usize| (ones + 1) as f64 / (data.rows() + 2) as f64;
-        Self {
-            log_odds: data
-                .column_counts()
-                .into_iter()
-                .map(rate)
-                .map(logit)
-                .collect(),
-        }
+        Visible::Binary.base_from(&Visible::Binary.code_means(data.into()), data.rows())
     }
 
     /// Each unit's log odds.

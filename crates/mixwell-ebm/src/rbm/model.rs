@@ -12,7 +12,8 @@ use crate::projection::Matrix;
 
 /// A binary restricted Boltzmann machine, `p(v, h) ∝ exp(v'Wh + b'v + c'h)`.
 ///
-/// Its own methods work in double precision. For sampling, see [`RbmPath`](super::RbmPath).
+/// Its own methods work in double precision. For sampling, see [`RbmPath`](super::RbmPath); for
+/// other types of unit, features and inpainting, see [`TypedRbm`](super::TypedRbm).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rbm {
     pub(super) weights: Vec<f64>,
@@ -148,7 +149,7 @@ impl Rbm {
         Ok(self.log_marginals(data)?.iter().sum::<f64>() / data.rows() as f64)
     }
 
-    pub(super) fn matrix(&self) -> Matrix<'_> {
+    pub(super) fn matrix(&self) -> Matrix<'_, f64> {
         Matrix {
             values: &self.weights,
             columns: self.hidden_units(),
@@ -169,10 +170,15 @@ impl Rbm {
     }
 
     fn hidden_activations(&self, units_on: impl Iterator<Item = usize>) -> Vec<f64> {
+        self.activations_for(units_on.map(|unit| (unit, 1.0)))
+    }
+
+    /// The hidden activations, given the visible units that are not zero and their values.
+    pub(super) fn activations_for(&self, inputs: impl Iterator<Item = (usize, f64)>) -> Vec<f64> {
         let mut activations = self.hidden_bias.clone();
-        dispatch!(simd::level(), _ => for unit in units_on {
+        dispatch!(simd::level(), _ => for (unit, value) in inputs {
             let row = &self.weights[unit * activations.len()..];
-            activations.iter_mut().zip(row).for_each(|(activation, weight)| *activation += weight);
+            activations.iter_mut().zip(row).for_each(|(activation, weight)| *activation += value * weight);
         });
         activations
     }

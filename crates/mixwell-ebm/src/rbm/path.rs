@@ -1,17 +1,16 @@
-//! Paths of RBMs with the hidden units summed out, and their states.
+//! Paths of RBMs with the hidden units summed out.
 
 use std::f64::consts::LN_2;
 use std::sync::{Arc, OnceLock};
 
 use mixwell_core::logspace::log_add_exp;
 use mixwell_core::{Bridge, Error, Lanes, Model, Result, Streams, Tempered};
-use serde::{Deserialize, Serialize};
 
-use super::coupling::{Coupling, HiddenLayer, check_size};
-use super::model::sum_softplus;
-use crate::projection::{BitDot, Digits, Sums, Workspace};
-use crate::rbm::{BaseRates, BlockGibbs};
-use crate::{BinaryData, Rbm};
+use super::coupling::{Coupling, HiddenLayer, Inputs, check_size, share};
+use super::model::check_width;
+use super::{BaseRates, BlockGibbs, RbmState, TypedRbm, Visible};
+use crate::projection::{BitDot, Digits, Matrix, Workspace};
+use crate::{BinaryData, Data, Rbm};
 
 /// The geometric path to an RBM, over visible states (Salakhutdinov and Murray 2008):
 ///
@@ -27,13 +26,17 @@ pub struct RbmPath<'a> {
 
 #[derive(Debug)]
 pub(super) struct Prepared<'a> {
-    pub(super) goal: &'a Rbm,
+    pub(super) visible: Visible,
+    /// The goal's.
+    pub(super) visible_bias: Vec<f64>,
     /// The goal's hidden layer, then the start's if it is an RBM.
     pub(super) couplings: Vec<Coupling>,
     /// The start's visible part: a mixture of distributions of independent units.
     pub(super) components: Vec<Component>,
-    /// Where the goal's weights are rounded, its true hidden layer, made on first use.
-    unrounded: Option<OnceLock<HiddenLayer>>,
+    /// Where the goal's weights are rounded, the goal, and its true hidden layer once it is needed.
+    unrounded: Option<(&'a Rbm, OnceLock<HiddenLayer>)>,
+    /// The constant in the goal's log density.
+    log_offset: f64,
 }
 
 #[derive(Debug)]
@@ -45,23 +48,80 @@ pub(super) struct Component {
     log_z: f64,
 }
 
-impl Component {
-    fn new(goal: &Rbm, log_odds: &[f64], log_share: f64, log_z: f64) -> Result<Self> {
-        goal.check_visible(log_odds.len())?;
-        check_size("visible bias", log_odds)?;
-        let tilt: Vec<f64> = log_odds
-            .iter()
-            .zip(&goal.visible_bias)
-            .map(|(own, goal)| own - goal)
-            .collect();
+impl<'a> Prepared<'a> {
+    /// A goal without a start.
+    fn new(visible: &Visible, visible_bias: Vec<f64>, coupling: Coupling) -> Self {
+        Self {
+            visible: visible.clone(),
+            visible_bias,
+            couplings: vec![coupling],
+            components: Vec::new(),
+            unrounded: None,
+            log_offset: 0.0,
+        }
+    }
+
+    /// The goal whose parameters for the codes of `visible` are `rbm`, rounded if it may and can be.
+    fn of(rbm: &'a Rbm, visible: &Visible, round: bool) -> Result<Self> {
+        // Rounding errors are uniform, with variance step^2 / 12, and the product of two units seldom
+        // has a variance above 1/16 on average.
+        const ADDED_VARIANCE: f64 = 0.03;
+        check_size("weights", &rbm.weights)?;
+        check_size("visible bias", &rbm.visible_bias)?;
+        check_size("hidden bias", &rbm.hidden_bias)?;
+        let coarsest = (ADDED_VARIANCE * 12.0 * 16.0 / rbm.weights.len() as f64)
+            .sqrt()
+            .min(COARSEST_STEP);
+        let rounded = (round && !visible.is_real())
+            .then(|| Digits::rounded(rbm.matrix(), coarsest))
+            .flatten();
+        let unrounded = rounded.is_some().then(|| (rbm, OnceLock::new()));
+        let digits = rounded.unwrap_or_else(|| Digits::precise(rbm.matrix()));
+        let coupling = Coupling::new(visible, rbm.matrix(), &rbm.hidden_bias, &digits);
         Ok(Self {
+            unrounded,
+            ..Self::new(visible, rbm.visible_bias.clone(), coupling)
+        })
+    }
+
+    fn add_component(&mut self, log_odds: &[f64], log_share: f64, log_z: f64) -> Result<()> {
+        check_width("visible", log_odds.len(), self.visible_bias.len())?;
+        check_size("visible bias", log_odds)?;
+        let pairs = log_odds.iter().zip(&self.visible_bias);
+        let tilt: Vec<f64> = pairs.map(|(own, goal)| own - goal).collect();
+        self.components.push(Component {
             log_share,
             tilt_dot: BitDot::new(&tilt),
             tilt,
             log_z,
-        })
+        });
+        Ok(())
+    }
+
+    /// The bridge from a mixture of bases, with positive shares that need not sum to one.
+    fn starting_at(mut self, bases: &[(f64, &BaseRates)]) -> Result<RbmPath<'a>> {
+        let total: f64 = bases.iter().map(|(share, _)| share).sum();
+        for (share, base) in bases {
+            let log_z = self.visible.log_normaliser(&mut base.log_odds().to_vec());
+            self.add_component(base.log_odds(), (share / total).ln(), log_z)?;
+        }
+        Ok(self.into_path())
+    }
+
+    fn into_path(self) -> RbmPath<'a> {
+        RbmPath {
+            prepared: Arc::new(self),
+            beta: 1.0,
+        }
+    }
+
+    fn hidden_units(&self) -> usize {
+        self.couplings[0].hidden.units
     }
 }
+
+/// No weight is rounded to a coarser step than this.
+const COARSEST_STEP: f64 = 0.02;
 
 impl<'a> RbmPath<'a> {
     /// The bridge from `base` to `rbm`.
@@ -85,18 +145,22 @@ impl<'a> RbmPath<'a> {
     pub fn between(start: &Rbm, goal: &'a Rbm) -> Result<Self> {
         // Each end has the other's hidden units, unconnected, and this cancels them in the ratio.
         let log_z = (goal.hidden_units() as f64 - start.hidden_units() as f64) * LN_2;
-        let component = Component::new(goal, &start.visible_bias, 0.0, log_z)?;
-        let couplings = vec![prepare(goal, false)?.0, prepare(start, false)?.0];
-        let prepared = Prepared {
-            goal,
-            couplings,
-            components: vec![component],
-            unrounded: None,
-        };
-        Ok(Self {
-            prepared: Arc::new(prepared),
-            beta: 1.0,
-        })
+        let mut prepared = Prepared::of(goal, &Visible::Binary, false)?;
+        prepared.add_component(&start.visible_bias, 0.0, log_z)?;
+        prepared
+            .couplings
+            .extend(Prepared::of(start, &Visible::Binary, false)?.couplings);
+        Ok(prepared.into_path())
+    }
+
+    /// The bridge from `base` to a model of any unit types.
+    pub fn typed(model: &'a TypedRbm, base: &BaseRates) -> Result<Self> {
+        let prepared = Prepared::of(model.coded(), model.visible(), false)?;
+        Prepared {
+            log_offset: model.log_offset(),
+            ..prepared
+        }
+        .starting_at(&[(1.0, base)])
     }
 
     /// The bridge from a mixture of bases, with positive shares that need not sum to one.
@@ -105,79 +169,120 @@ impl<'a> RbmPath<'a> {
         bases: &[(f64, &BaseRates)],
         round: bool,
     ) -> Result<Self> {
-        let total: f64 = bases.iter().map(|(share, _)| share).sum();
-        let component = |(share, base): &(f64, &BaseRates)| {
-            Component::new(
-                rbm,
-                base.log_odds(),
-                (share / total).ln(),
-                sum_softplus(base.log_odds()),
-            )
-        };
-        let components = bases.iter().map(component).collect::<Result<_>>()?;
-        let (coupling, is_rounded) = prepare(rbm, round)?;
-        let unrounded = is_rounded.then(OnceLock::new);
-        let prepared = Prepared {
-            goal: rbm,
-            couplings: vec![coupling],
-            components,
-            unrounded,
-        };
-        Ok(Self {
-            prepared: Arc::new(prepared),
-            beta: 1.0,
-        })
+        Prepared::of(rbm, &Visible::Binary, round)?.starting_at(bases)
     }
 
-    /// A block with one lane at each row of `visible`.
+    /// The bridge to a model in training, whose rounding is far below the noise of its gradient.
+    /// `span` is for [`Digits::within`], if it is known.
+    pub(super) fn in_training(
+        visible: &Visible,
+        (weights, span): (Matrix<'_, f32>, Option<f32>),
+        [visible_bias, hidden_bias]: [Vec<f64>; 2],
+        base: &BaseRates,
+    ) -> Result<Self> {
+        let digits = span
+            .and_then(|span| Digits::within(weights, span.into(), COARSEST_STEP))
+            .or_else(|| Digits::rounded(weights, COARSEST_STEP))
+            .unwrap_or_else(|| Digits::precise(weights));
+        let coupling = Coupling::new(visible, weights, &hidden_bias, &digits);
+        Prepared::new(visible, visible_bias, coupling).starting_at(&[(1.0, base)])
+    }
+
+    /// A block with one lane at each row of `visible`, for a model with two-valued units.
     pub fn state(&self, visible: BinaryData) -> Result<RbmState> {
-        self.prepared.goal.check_visible(visible.columns())?;
-        if visible.rows() == 0 {
-            return Err(Error::invalid("data", "there are no rows"));
-        }
-        let workspace = &mut Workspace::default();
-        let project = |coupling: &Coupling| {
-            let mut sums = Sums::default();
+        self.check_data(Data::Bits(&visible))?;
+        Ok(self.state_of(visible, Vec::new()))
+    }
+
+    /// A block with one lane at each row of `data`, for a model of any unit type.
+    pub fn state_at<'d>(&self, data: impl Into<Data<'d>>) -> Result<RbmState> {
+        let data = data.into();
+        self.check_data(data)?;
+        let (bits, reals) = self.prepared.visible.encode(data, 0..data.rows());
+        Ok(self.state_of(bits, reals))
+    }
+
+    /// Brings up to date a `state` that was made on a path of the same shape with other parameters.
+    pub fn refresh(&self, state: &mut RbmState) -> Result<()> {
+        self.check_codes(match self.prepared.visible.is_real() {
+            true => state.reals.len() / state.lanes(),
+            false => state.visible.columns(),
+        })?;
+        self.recompute(state, &mut Workspace::default());
+        Ok(())
+    }
+
+    fn check_data(&self, data: Data<'_>) -> Result<()> {
+        let visible = &self.prepared.visible;
+        visible.check_data(
+            data,
+            self.prepared.visible_bias.len() / visible.codes_per_variable(),
+        )
+    }
+
+    pub(super) fn check_codes(&self, given: usize) -> Result<()> {
+        check_width("visible", given, self.prepared.visible_bias.len())
+    }
+
+    pub(super) fn state_of(&self, bits: BinaryData, reals: Vec<f32>) -> RbmState {
+        let mut state = RbmState::stale(bits, reals);
+        self.recompute(&mut state, &mut Workspace::default());
+        state
+    }
+
+    pub(super) fn recompute(&self, state: &mut RbmState, workspace: &mut Workspace) {
+        let couplings = &self.prepared.couplings;
+        state.inputs.resize_with(couplings.len(), Inputs::default);
+        for (coupling, inputs) in couplings.iter().zip(&mut state.inputs) {
             coupling
                 .hidden
-                .projection
-                .apply(&visible, &mut sums, workspace);
-            sums
-        };
-        let sums = self.prepared.couplings.iter().map(project).collect();
-        let mut state = RbmState {
-            visible,
-            sums,
-            tilts: Vec::new(),
-        };
-        self.refresh_tilts(&mut state);
-        Ok(state)
+                .receive(None, (&state.visible, &state.reals), inputs, workspace);
+        }
+        self.refresh_tilts(state);
     }
 
     /// Roughly the nanoseconds that a sweep of one lane in a full block takes.
     pub fn sweep_cost(&self) -> f64 {
         let Prepared {
-            goal,
+            visible,
+            visible_bias,
             components,
             unrounded,
             ..
         } = &*self.prepared;
-        let per_weight = if unrounded.is_some() { 0.009 } else { 0.02 };
-        let per_visible = 0.8 + 0.1 * components.len() as f64;
-        per_weight * goal.weights.len() as f64
-            + per_visible * goal.visible_units() as f64
-            + 1.2 * goal.hidden_units() as f64
-            + 80.0 * components.len() as f64
+        let (codes, hidden) = (
+            visible_bias.len() as f64,
+            self.prepared.hidden_units() as f64,
+        );
+        let per_weight = match (visible.is_real(), unrounded) {
+            (true, _) => 0.04,
+            (false, None) => 0.02,
+            (false, Some(_)) => 0.009,
+        };
+        let per_code =
+            if visible.is_two_valued() { 0.8 } else { 4.0 } + 0.1 * components.len() as f64;
+        (per_weight * hidden + per_code) * codes + 1.2 * hidden + 80.0 * components.len() as f64
     }
 
     pub(super) fn refresh_tilts(&self, state: &mut RbmState) {
+        let (lanes, is_real) = (state.lanes(), self.prepared.visible.is_real());
         state.tilts.clear();
-        for lane in 0..state.visible.rows() {
-            let words = state.visible.words(lane);
+        for lane in 0..lanes {
+            let tilt = |component: &Component| match is_real {
+                false => component.tilt_dot.with(state.visible.words(lane)),
+                true => {
+                    let codes = &state.reals[share(state.reals.len(), lane, lanes)];
+                    codes
+                        .iter()
+                        .zip(&component.tilt)
+                        .map(|(&code, tilt)| f64::from(code) * tilt)
+                        .sum()
+                }
+            };
             let components = self.prepared.components.iter();
-            state.tilts.extend(
-                components.map(|component| component.tilt_dot.with(words) - component.log_z),
-            );
+            state
+                .tilts
+                .extend(components.map(|component| tilt(component) - component.log_z));
         }
     }
 
@@ -195,30 +300,6 @@ impl<'a> RbmPath<'a> {
         let components = self.prepared.components.iter().zip(tilts);
         components.map(move |(component, tilt)| component.log_share + (1.0 - beta) * tilt)
     }
-}
-
-/// The prepared weights, and whether they were rounded.
-fn prepare(rbm: &Rbm, round: bool) -> Result<(Coupling, bool)> {
-    // Rounding errors are uniform, with variance step^2 / 12, and the product of two units seldom
-    // has a variance above 1/16 on average.
-    const ADDED_VARIANCE: f64 = 0.03;
-    check_size("weights", &rbm.weights)?;
-    check_size("visible bias", &rbm.visible_bias)?;
-    check_size("hidden bias", &rbm.hidden_bias)?;
-    let coarsest = (ADDED_VARIANCE * 12.0 * 16.0 / rbm.weights.len() as f64)
-        .sqrt()
-        .min(0.02);
-    let rounded = round
-        .then(|| Digits::rounded(rbm.matrix(), coarsest))
-        .flatten();
-    let is_rounded = rounded.is_some();
-    Ok((
-        Coupling::new(
-            rbm,
-            &rounded.unwrap_or_else(|| Digits::precise(rbm.matrix())),
-        ),
-        is_rounded,
-    ))
 }
 
 impl Model for RbmPath<'_> {
@@ -247,34 +328,31 @@ impl Tempered for RbmPath<'_> {
             };
             *out += log_start(to) - log_start(self.beta);
         }
-        for (((coupling, from), (_, to)), sums) in
-            self.gains(self.beta).zip(self.gains(to)).zip(&state.sums)
+        for (((coupling, from), (_, to)), inputs) in
+            self.gains(self.beta).zip(self.gains(to)).zip(&state.inputs)
         {
-            coupling.hidden.add_log_ratio(sums, from, to, out);
+            coupling.hidden.add_log_ratio(inputs, from, to, out);
         }
     }
 
     fn add_log_correction(&self, state: &RbmState, out: &mut [f64]) {
-        let Prepared {
-            goal,
-            couplings,
-            unrounded: Some(unrounded),
-            ..
-        } = &*self.prepared
-        else {
+        let Some((goal, unrounded)) = &self.prepared.unrounded else {
             return;
         };
-        let unrounded =
-            unrounded.get_or_init(|| HiddenLayer::new(goal, &Digits::precise(goal.matrix())));
-        let (out, mut sums) = (&mut out[..state.lanes()], Sums::default());
-        unrounded
-            .projection
-            .apply(&state.visible, &mut sums, &mut Workspace::default());
+        let unrounded = unrounded.get_or_init(|| {
+            HiddenLayer::from_bits(&Digits::precise(goal.matrix()), &goal.hidden_bias)
+        });
+        let (out, mut inputs) = (&mut out[..state.lanes()], Inputs::default());
+        unrounded.receive(
+            None,
+            (&state.visible, &[]),
+            &mut inputs,
+            &mut Workspace::default(),
+        );
         // At a gain of zero the two models agree.
-        couplings[0]
-            .hidden
-            .add_log_ratio(&state.sums[0], 1.0, 0.0, out);
-        unrounded.add_log_ratio(&sums, 0.0, 1.0, out);
+        let rounded = &self.prepared.couplings[0].hidden;
+        rounded.add_log_ratio(&state.inputs[0], 1.0, 0.0, out);
+        unrounded.add_log_ratio(&inputs, 0.0, 1.0, out);
     }
 }
 
@@ -286,65 +364,14 @@ impl Bridge for RbmPath<'_> {
                 "a path between two RBMs needs starting draws",
             ));
         }
-        self.state(BlockGibbs::default().draw_base(self, rng))
+        Ok(BlockGibbs::default().draw_base(self, rng))
     }
 
     fn log_z_base(&self) -> f64 {
-        self.prepared.goal.hidden_units() as f64 * LN_2
+        self.prepared.hidden_units() as f64 * LN_2 + self.prepared.log_offset
     }
 
     fn max_lanes(&self) -> usize {
         128
-    }
-}
-
-/// A block of chains on an [`RbmPath`]: their visible units, and the activations that follow.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct RbmState {
-    pub(super) visible: BinaryData,
-    /// For each of the path's couplings.
-    pub(super) sums: Vec<Sums>,
-    /// By lane and component: the component's log probability less the goal's `b'v`.
-    pub(super) tilts: Vec<f64>,
-}
-
-impl RbmState {
-    /// The visible units, one row for each lane.
-    pub fn visible(&self) -> &BinaryData {
-        &self.visible
-    }
-
-    fn tilt_range(&self, lane: usize) -> std::ops::Range<usize> {
-        let components = self.tilts.len() / self.lanes();
-        lane * components..(lane + 1) * components
-    }
-}
-
-impl Lanes for RbmState {
-    fn lanes(&self) -> usize {
-        self.visible.rows()
-    }
-
-    fn copy_lane(&mut self, lane: usize, source: &Self, source_lane: usize) {
-        self.visible
-            .words_mut(lane)
-            .copy_from_slice(source.visible.words(source_lane));
-        for (sums, source) in self.sums.iter_mut().zip(&source.sums) {
-            sums.lane_mut(lane)
-                .copy_from_slice(source.lane(source_lane));
-        }
-        let tilts = self.tilt_range(lane);
-        self.tilts[tilts].copy_from_slice(&source.tilts[source.tilt_range(source_lane)]);
-    }
-
-    fn swap_lane(&mut self, lane: usize, other: &mut Self) {
-        self.visible
-            .words_mut(lane)
-            .swap_with_slice(other.visible.words_mut(lane));
-        for (sums, other) in self.sums.iter_mut().zip(&mut other.sums) {
-            sums.lane_mut(lane).swap_with_slice(other.lane_mut(lane));
-        }
-        let tilts = self.tilt_range(lane);
-        self.tilts[tilts.clone()].swap_with_slice(&mut other.tilts[tilts]);
     }
 }

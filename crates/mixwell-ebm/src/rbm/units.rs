@@ -1,4 +1,4 @@
-//! What binary units do with their activations, sixteen at a time.
+//! What units do with their activations, sixteen at a time.
 
 use fearless_simd::{f32x16, f64x8, i32x16, prelude::*};
 use mixwell_core::Stream;
@@ -56,6 +56,38 @@ pub(super) fn sample<S: Simd>(
     }
     if units < 16 * activations.len() {
         words[units / 64] &= (1 << (units % 64)) - 1;
+    }
+}
+
+/// Sets one bit of `words` in each group of `levels` among the first `codes`, with probability
+/// proportional to the exponential of its activation. It overwrites the padded `activations`.
+#[inline(always)]
+pub(super) fn sample_categories<S: Simd>(
+    simd: S,
+    activations: &mut [f32],
+    codes: usize,
+    levels: usize,
+    rng: &mut Stream,
+    words: &mut [u64],
+) {
+    for group in activations[..codes].chunks_exact_mut(levels) {
+        let largest = group.iter().copied().fold(f32::MIN, f32::max);
+        group
+            .iter_mut()
+            .for_each(|activation| *activation -= largest);
+    }
+    for activations in activations.as_chunks_mut::<16>().0 {
+        exp_f32(simd, clamped(f32x16::load_array_ref(simd, activations))).store_array(activations);
+    }
+    words.fill(0);
+    for (variable, odds) in activations[..codes].chunks_exact(levels).enumerate() {
+        let odds = odds.iter().map(|&odds| f64::from(odds));
+        let (mut left, mut code) = (rng.uniform() * odds.clone().sum::<f64>(), variable * levels);
+        for odds in odds.take(levels - 1) {
+            left -= odds;
+            code += usize::from(left > 0.0);
+        }
+        words[code / 64] |= 1 << (code % 64);
     }
 }
 

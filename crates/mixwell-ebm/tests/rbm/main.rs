@@ -3,6 +3,8 @@
 mod exact;
 mod reproducible;
 mod sweep;
+mod training;
+mod unit_types;
 
 use mixwell_ebm::{BinaryData, Rbm, Seed};
 
