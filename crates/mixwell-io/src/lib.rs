@@ -42,13 +42,17 @@ pub use input::{Format, Input};
 #[cfg(feature = "draws")]
 pub use mixwell_diagnostics::Draws;
 #[cfg(feature = "rbm")]
-pub use mixwell_ebm::{BinaryData, Rbm};
+pub use mixwell_ebm::{
+    BinaryData, Examples, Rbm, RealData,
+    rbm::{Hidden, TypedRbm, Visible},
+};
 #[cfg(feature = "chain")]
 pub use mixwell_markov::{Distribution, MarkovChain, Sequences, States, Weights};
 pub use output::{check_writable, extension, write_atomically};
 #[cfg(feature = "rbm")]
 pub use rbm::{
-    DataOptions, RbmFormat, RbmOptions, rbm_from_input, read_binary_data, read_rbm, write_rbm,
+    DataOptions, Pictures, RbmFile, RbmFormat, RbmOptions, read_binary_data, read_examples,
+    read_rbm, read_real_data, read_typed_rbm, write_rbm, write_typed_rbm,
 };
 #[cfg(feature = "table")]
 pub use table::{CsvWriter, Layout, Row, Rows, Separator, Table, TextTable, write_csv};

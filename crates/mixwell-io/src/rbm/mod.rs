@@ -1,9 +1,14 @@
-//! Restricted Boltzmann machines and the binary data that they model.
+//! Restricted Boltzmann machines and the data that they model.
 
 mod data;
 mod model;
 mod names;
 mod packer;
+mod pictures;
+mod unit_types;
 
-pub use data::{DataOptions, read_binary_data};
-pub use model::{RbmFormat, RbmOptions, rbm_from_input, read_rbm, write_rbm};
+pub use data::{DataOptions, read_binary_data, read_examples, read_real_data};
+pub use model::{
+    RbmFile, RbmFormat, RbmOptions, read_rbm, read_typed_rbm, write_rbm, write_typed_rbm,
+};
+pub use pictures::Pictures;

@@ -10,6 +10,7 @@ mod output;
 mod rbm;
 mod table;
 mod uai;
+mod unit_types;
 
 use std::path::PathBuf;
 
