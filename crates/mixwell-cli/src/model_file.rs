@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use mixwell::ebm::ising::{self, Ising};
-use mixwell::ebm::{BinaryData, FactorGraph, Rbm};
+use mixwell::ebm::rbm::TypedRbm;
+use mixwell::ebm::{Examples, FactorGraph};
 use mixwell::io::{self, Format, Input, TextTable};
 
-use crate::rbm_files::ModelFlags;
+use crate::rbm_files::{DataFlags, ModelFlags};
 
 pub(crate) enum Model {
-    Rbm(Rbm),
+    /// With the data sets that were asked for.
+    Rbm(Box<TypedRbm>, Vec<Examples>),
     Factors(FactorGraph),
     Ising(Ising),
 }
@@ -70,8 +72,8 @@ impl ModelFile {
         self.evidence.iter().chain([&self.path])
     }
 
-    /// Reads the model, and checks that it fits `data`, which only an RBM can have.
-    pub(crate) fn read(&self, data: &[(&Path, &BinaryData)]) -> Result<Model> {
+    /// Reads the model, and the files of `data`, which only an RBM can have.
+    pub(crate) fn read(&self, data: &[(&Path, &DataFlags)]) -> Result<Model> {
         let (input, name) = (Input::open(&self.path)?, self.path.display());
         let model = if input.format() == Format::Text {
             ensure!(
@@ -86,7 +88,8 @@ impl ModelFile {
                 Model::Ising(io::parse_ising(&table, self.problem.map(Into::into))?)
             }
         } else {
-            Model::Rbm(self.rbm_flags.read_input(input, data)?)
+            let (rbm, sets) = self.rbm_flags.read(input, data)?;
+            Model::Rbm(Box::new(rbm), sets)
         };
         ensure!(
             self.evidence.is_none() || matches!(model, Model::Factors(_)),

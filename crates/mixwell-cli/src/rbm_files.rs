@@ -4,8 +4,9 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
 use clap::Args;
-use mixwell::ebm::{BinaryData, Rbm};
-use mixwell::io::{self, Cause, DataOptions, Input, RbmOptions};
+use mixwell::ebm::rbm::{TypedRbm, Visible};
+use mixwell::ebm::{Data, Examples, RealData};
+use mixwell::io::{self, Cause, DataOptions, Input, RbmFile, RbmOptions};
 
 use crate::flags;
 
@@ -21,14 +22,18 @@ pub(crate) struct ModelFlags {
 }
 
 impl ModelFlags {
-    /// Reads a model, and checks that each data set has a column for each of its visible units.
-    pub(crate) fn read(&self, path: &Path, data: &[(&Path, &BinaryData)]) -> Result<Rbm> {
-        self.read_input(Input::open(path)?, data)
-    }
-
-    /// As [`read`](Self::read), for a file that is already open.
-    pub(crate) fn read_input(&self, input: Input, data: &[(&Path, &BinaryData)]) -> Result<Rbm> {
-        let path = input.path().to_owned();
+    /// Reads a model and data sets for its type of unit, each of which must have a column for each
+    /// visible variable.
+    pub(crate) fn read(
+        &self,
+        input: Input,
+        data: &[(&Path, &DataFlags)],
+    ) -> Result<(TypedRbm, Vec<Examples>)> {
+        let (path, file) = (input.path().to_owned(), RbmFile::from_input(input)?);
+        let sets = data
+            .iter()
+            .map(|(path, flags)| flags.read(path, file.visible()));
+        let sets = sets.collect::<Result<Vec<_>>>()?;
         let mut options = RbmOptions::default();
         if let Some([weights, visible_bias, hidden_bias]) = &self.keys {
             options = options.keys(weights, visible_bias, hidden_bias);
@@ -36,14 +41,15 @@ impl ModelFlags {
         if self.hidden_by_visible {
             options = options.hidden_by_visible();
         }
-        if let Some((_, data)) = data.first() {
-            options = options.visible_units(data.columns());
+        if let Some(set) = sets.first() {
+            options = options
+                .visible_units(Data::from(set).columns() * file.visible().codes_per_variable());
         }
-        let rbm = io::rbm_from_input(input, &options).map_err(with_remedy)?;
-        for &(data_path, data) in data {
-            check_width(data_path, data, &path, rbm.visible_units())?;
+        let model = file.read(&options).map_err(with_remedy)?;
+        for ((data_path, _), set) in data.iter().zip(&sets) {
+            check_width(data_path, set, &path, model.variables())?;
         }
-        Ok(rbm)
+        Ok((model, sets))
     }
 }
 
@@ -57,7 +63,24 @@ pub(crate) struct DataFlags {
 
 impl DataFlags {
     /// Reads `FILE`, or one array of it given as `FILE:NAME`.
-    pub(crate) fn read(&self, argument: &Path) -> Result<BinaryData> {
+    pub(crate) fn read(&self, argument: &Path, visible: &Visible) -> Result<Examples> {
+        self.read_with(argument, |path, options| {
+            io::read_examples(path, options, visible)
+        })
+    }
+
+    /// The same for numbers, which are categories if `levels` is given.
+    pub(crate) fn read_reals(&self, argument: &Path, levels: Option<usize>) -> Result<RealData> {
+        self.read_with(argument, |path, options| {
+            io::read_real_data(path, options, levels)
+        })
+    }
+
+    fn read_with<T>(
+        &self,
+        argument: &Path,
+        read: impl Fn(&Path, &DataOptions) -> io::Result<T>,
+    ) -> Result<T> {
         let (path, key) = split_key(argument);
         let mut options = key
             .into_iter()
@@ -65,7 +88,7 @@ impl DataFlags {
         if let Some(threshold) = self.threshold {
             options = options.threshold(threshold);
         }
-        io::read_binary_data(path, &options).map_err(with_remedy)
+        read(path, &options).map_err(with_remedy)
     }
 }
 
@@ -80,12 +103,8 @@ pub(crate) fn split_key(argument: &Path) -> (&Path, Option<&str>) {
 }
 
 /// Fails unless the data at `path` have the `units` columns that the file at `source` calls for.
-pub(crate) fn check_width(
-    path: &Path,
-    data: &BinaryData,
-    source: &Path,
-    units: usize,
-) -> Result<()> {
+pub(crate) fn check_width(path: &Path, data: &Examples, source: &Path, units: usize) -> Result<()> {
+    let data = Data::from(data);
     ensure!(
         data.columns() == units,
         "{}: its {} rows have {} values each, but {} has {units} visible units",

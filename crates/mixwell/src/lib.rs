@@ -9,6 +9,8 @@ pub mod prelude;
 pub mod sample;
 #[cfg(feature = "ebm")]
 pub mod score;
+#[cfg(all(feature = "anneal", feature = "ebm"))]
+pub mod train;
 
 #[cfg(feature = "anneal")]
 pub use mixwell_anneal as anneal;

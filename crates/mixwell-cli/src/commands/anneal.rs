@@ -75,7 +75,11 @@ pub(crate) fn run(args: Args, session: &Session) -> Result<impl Report> {
     let (model, seed) = (args.model.read(&[])?, args.seed.resolve());
     let watch = session.watch(args.max_time);
     let (found, ising) = match &model {
-        Model::Rbm(rbm) => (minimize(rbm, &settings, seed, &watch), None),
+        Model::Rbm(rbm, _) => (
+            rbm.as_binary()
+                .and_then(|rbm| minimize(rbm, &settings, seed, &watch)),
+            None,
+        ),
         Model::Factors(graph) => (minimize(graph, &settings, seed, &watch), None),
         Model::Ising(ising) => (minimize(ising, &settings, seed, &watch), Some(ising)),
     };

@@ -4,12 +4,11 @@ use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 use anyhow::{Context, Result};
-use mixwell::ebm::rbm::{BaseRates, BlockGibbs, RbmPath, Trainer, Training};
-use mixwell::ebm::{BinaryData, Rbm};
-use mixwell::io::{self, ImageGrid};
+use mixwell::ebm::rbm::{Trainer, Training, TypedRbm};
+use mixwell::ebm::{BinaryData, RealData};
+use mixwell::io::{self, Pictures};
 use mixwell::logz::{Base, Settings, log_z};
 use mixwell::score::log_likelihood;
-use mixwell::{Kernel, Seed};
 use serde::Serialize;
 
 use crate::flags::SeedFlag;
@@ -25,7 +24,7 @@ Example:
 Data: Optical Recognition of Handwritten Digits, by E. Alpaydin and C. Kaynak (UCI Machine Learning
 Repository, CC BY 4.0), reduced here to black and white.")]
 pub(crate) struct Args {
-    /// Write model.npz and samples.png to this folder
+    /// Write model.npz, samples.png and filters.png to this folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     #[command(flatten)]
@@ -37,7 +36,7 @@ const DIGITS: &[u8] = include_bytes!("../../assets/digits.bin");
 const SIDE: usize = 8;
 const TRAINING_ROWS: usize = 1500;
 const HIDDEN_UNITS: usize = 24;
-const FILES: [&str; 2] = ["model.npz", "samples.png"];
+const FILES: [&str; 3] = ["model.npz", "samples.png", "filters.png"];
 
 #[derive(Serialize)]
 struct Demo {
@@ -76,18 +75,19 @@ pub(crate) fn run(args: Args, session: &Session) -> Result<impl Report> {
     );
 
     let (seed, watch) = (args.seed.resolve(), session.watch(None));
-    let mut trainer = Trainer::new(
-        &training,
-        Training::new(HIDDEN_UNITS).batch(32).epochs(200),
-        seed,
-    )?;
+    let mut trainer = Trainer::new(&training, Training::new(HIDDEN_UNITS).epochs(300), seed)?;
     trainer.run(&training, &watch)?;
-    let rbm = trainer.rbm();
+    let rbm = &trainer.rbm()?;
     let settings = Settings::new().base(Base::Data).pass(256, 2000);
     let estimate = log_z(rbm, Some(&training), &settings, seed, &watch)?.estimate;
     let exact_log_z = rbm.exact_log_z(&watch)?;
     let score = log_likelihood(rbm, &held_out, &estimate)?;
-    let samples = sample(rbm, 96, seed.into())?;
+    // The chains start from blank images, so that no sample is a copy of the data.
+    let (model, blanks) = (
+        TypedRbm::from(rbm.clone()),
+        BinaryData::zeros(100, SIDE * SIDE),
+    );
+    let samples = model.inpaint(&blanks, &[false; SIDE * SIDE], 2000, seed, &watch)?;
 
     let mut facts = vec![
         (
@@ -112,7 +112,7 @@ pub(crate) fn run(args: Args, session: &Session) -> Result<impl Report> {
         ),
     ];
     if let Some(folder) = &args.out {
-        write_files(folder, rbm, &samples)?;
+        write_files(folder, &model, &samples)?;
         facts.extend(FILES.map(|name| ("wrote", folder.join(name).display().to_string())));
     }
     let seconds = session.seconds();
@@ -142,38 +142,19 @@ pub(crate) fn run(args: Args, session: &Session) -> Result<impl Report> {
     })
 }
 
-/// The ends of independent chains that start from blank images, so that none is a copy of the data.
-fn sample(rbm: &Rbm, count: usize, seed: Seed) -> mixwell::Result<BinaryData> {
-    let path = RbmPath::new(rbm, &BaseRates::bias(rbm))?;
-    let mut state = path.state(BinaryData::zeros(count, rbm.visible_units()))?;
-    let (mut kernel, mut streams) = (
-        BlockGibbs::default(),
-        seed.child("samples").streams(0..count as u64)?,
-    );
-    for _ in 0..2000 {
-        kernel.step(&path, &mut state, &mut streams)?;
-    }
-    Ok(state.visible().clone())
-}
-
-fn write_files(folder: &Path, rbm: &Rbm, samples: &BinaryData) -> io::Result<()> {
-    let [model, picture] = FILES.map(|name| folder.join(name));
-    io::write_rbm(model, rbm)?;
-    let pixels: Vec<_> = samples
-        .iter()
-        .flat_map(|image| image.iter().map(f64::from))
-        .collect();
-    ImageGrid::new(SIDE, SIDE)
-        .columns(12)
-        .zoom(6)
-        .write(picture, &pixels)
+fn write_files(folder: &Path, model: &TypedRbm, samples: &RealData) -> io::Result<()> {
+    let [model_file, samples_file, filters_file] = FILES.map(|name| folder.join(name));
+    io::write_typed_rbm(model_file, model)?;
+    let pictures = Pictures::new(SIDE, SIDE);
+    pictures.write_examples(samples_file, samples)?;
+    pictures.write_filters(filters_file, model)
 }
 
 /// The first images side by side, with two rows of pixels to a line of text.
-fn sketch(images: &BinaryData) -> String {
+fn sketch(images: &RealData) -> String {
     let line = |row: usize| {
-        let blocks = images.iter().take(8).flat_map(|image| {
-            let pixel = move |row: usize, column| usize::from(image.get(row * SIDE + column));
+        let blocks = (0..8).map(|index| images.row(index)).flat_map(|image| {
+            let pixel = move |row: usize, column: usize| image[row * SIDE + column] as usize;
             let block =
                 move |column| [' ', '▀', '▄', '█'][pixel(row, column) + 2 * pixel(row + 1, column)];
             (0..SIDE).map(block).chain([' '])

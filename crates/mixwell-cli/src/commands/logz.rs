@@ -105,11 +105,12 @@ enum Base {
 pub(crate) fn run(args: Args, session: &Session) -> Result<ExitCode> {
     args.estimator.check_outputs(args.model.paths())?;
     let path = args.estimator.training_data.as_deref();
-    let data = path.map(|path| args.data_flags.read(path)).transpose()?;
-    let model = args.model.read(path.zip(data.as_ref()).as_slice())?;
+    let model = args
+        .model
+        .read(path.zip(Some(&args.data_flags)).as_slice())?;
     let problem = model.problem();
     let outcome = match model {
-        Model::Rbm(rbm) => args.estimator.estimate(&rbm, data.as_ref(), session)?,
+        Model::Rbm(rbm, data) => args.estimator.estimate(&*rbm, data.first(), session)?,
         Model::Factors(graph) => args.estimator.estimate(&graph, None, session)?,
         Model::Ising(ising) => args.estimator.estimate(&ising, None, session)?,
     };

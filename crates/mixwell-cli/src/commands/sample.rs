@@ -91,7 +91,7 @@ pub(crate) fn run(args: Args, session: &Session) -> Result<ExitCode> {
     let watch = session.watch(args.pause.max_time);
     let problem = model.problem();
     let samples = match model {
-        Model::Rbm(rbm) => sample(&rbm, &settings, seed, checkpoint, &watch),
+        Model::Rbm(rbm, _) => sample(&*rbm, &settings, seed, checkpoint, &watch),
         Model::Factors(graph) => sample(&graph, &settings, seed, checkpoint, &watch),
         Model::Ising(ising) => sample(&ising, &settings, seed, checkpoint, &watch),
     };

@@ -6,7 +6,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use mixwell::Estimate;
-use mixwell::score::log_likelihood;
+use mixwell::ebm::Data;
+use mixwell::io::Input;
+use mixwell::score::typed_log_likelihood;
 use serde::Serialize;
 
 use super::logz::{EstimatorFlags, LogZReport};
@@ -22,7 +24,7 @@ Examples:
   mixwell score model.npz test.npy --data train.npy
   mixwell score model.npz test.csv --log-z 451.28")]
 pub(crate) struct Args {
-    /// A binary RBM: .npz, .safetensors or MATLAB .mat
+    /// An RBM: .npz, .safetensors or MATLAB .mat
     model: PathBuf,
     /// The rows to score: CSV, .npy, .npz, .mat or IDX; FILE:NAME picks one array
     data: PathBuf,
@@ -52,14 +54,12 @@ struct Score {
 
 pub(crate) fn run(args: Args, session: &Session) -> Result<ExitCode> {
     args.estimator.check_outputs([&args.model, &args.data])?;
-    let data = args.data_flags.read(&args.data)?;
-    let training_path = args.estimator.training_data.as_deref();
-    let training = training_path
-        .map(|path| args.data_flags.read(path))
-        .transpose()?;
-    let mut sets = vec![(&*args.data, &data)];
-    sets.extend(training_path.zip(training.as_ref()));
-    let rbm = args.model_flags.read(&args.model, &sets)?;
+    let paths = [&args.data]
+        .into_iter()
+        .chain(&args.estimator.training_data);
+    let files: Vec<_> = paths.map(|path| (&**path, &args.data_flags)).collect();
+    let (rbm, sets) = args.model_flags.read(Input::open(&args.model)?, &files)?;
+    let (data, training) = (Data::from(&sets[0]), sets.get(1));
 
     let (estimate, mut log_z) = match args.log_z {
         Some(value) => {
@@ -68,7 +68,7 @@ pub(crate) fn run(args: Args, session: &Session) -> Result<ExitCode> {
             (Some(estimate), report)
         }
         None => {
-            let outcome = args.estimator.estimate(&rbm, training.as_ref(), session)?;
+            let outcome = args.estimator.estimate(&rbm, training, session)?;
             if let Some(report) = outcome.shard_report(session) {
                 return session.print(report);
             }
@@ -77,7 +77,7 @@ pub(crate) fn run(args: Args, session: &Session) -> Result<ExitCode> {
         }
     };
     let score = estimate
-        .map(|estimate| log_likelihood(&rbm, &data, &estimate))
+        .map(|estimate| typed_log_likelihood(&rbm, data, &estimate))
         .transpose()?;
     log_z.interval = score.as_ref().map(|score| score.interval);
     log_z.seconds = session.seconds();

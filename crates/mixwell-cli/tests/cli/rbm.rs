@@ -124,9 +124,14 @@ fn training_learns_two_patterns_and_heeds_every_flag() {
     let mut scores = [
         "",
         "--method cd",
+        "--method pt --rungs 4",
         "--gibbs-steps 2",
-        "--batch 7",
-        "--learning-rate 0.01",
+        "--batch 50",
+        "--learning-rate 0.3",
+        "--learning-rate 0.3 --momentum 0.5",
+        "--learning-rate 0.03 --adam",
+        "--weight-decay 0.001",
+        "--no-centring",
     ]
     .map(score);
     scores.sort_by(f64::total_cmp);
@@ -134,17 +139,45 @@ fn training_learns_two_patterns_and_heeds_every_flag() {
         scores.windows(2).all(|pair| pair[0] < pair[1]),
         "{scores:?}"
     );
-
-    // CD suits these data: persistent chains never cross between the patterns to balance them.
-    let report = train("--method cd --epochs 400 --batch 10");
-    assert_eq!(report["epochs"], 400);
     // Independent units score -4.16, and the best possible model -0.69.
-    assert!(
-        number(&report["valid"], "log_likelihood") > -1.0,
-        "{report}"
-    );
+    assert!(scores[0] > -1.5, "{scores:?}");
+
+    let report = train("--epochs 40");
+    assert_eq!(report["epochs"], 40);
     let again = sandbox.json("score model.safetensors grey.csv --threshold 127", 0);
     assert_eq!(again["log_likelihood"], report["valid"]["log_likelihood"]);
+}
+
+#[test]
+fn every_type_of_unit_is_trained_drawn_scored_and_annealed() {
+    let sandbox = Sandbox::new();
+    for (visible, rows) in [
+        ("spin", "1,1,-1,1\n-1,-1,1,1\n"),
+        ("categorical", "2,2,0,1\n0,0,1,1\n"),
+        ("gaussian", "0.5,2,-3,1\n0.7,1,-4,1\n0.1,1.5,-2,1\n"),
+    ] {
+        sandbox.write("rows.csv", rows.repeat(20));
+        let flags =
+            format!("--visible-type {visible} --hidden-type spin --filters f.png --samples s.png");
+        let train =
+            "train rows.csv --hidden 3 --epochs 50 --out model.npz --valid rows.csv --seed 1";
+        let expected = number(
+            &sandbox.json(&format!("{train} {flags}"), 0)["valid"],
+            "log_likelihood",
+        );
+        let score =
+            |flags: &str| sandbox.json(&format!("score model.npz rows.csv --seed 1 {flags}"), 0);
+        assert_eq!(number(&score(""), "log_likelihood"), expected);
+        for flags in ["--method ais", "--data rows.csv --base data"] {
+            let report = score(flags);
+            let error = number(&report, "log_likelihood") - expected;
+            assert!(
+                error.abs() < 4.0 * number(&report, "std_error"),
+                "{visible}: {report}"
+            );
+        }
+        assert!(sandbox.path("f.png").exists() && sandbox.path("s.png").exists());
+    }
 }
 
 #[test]

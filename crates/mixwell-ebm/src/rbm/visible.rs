@@ -5,6 +5,7 @@ use std::f64::consts::TAU;
 use mixwell_core::{Error, Result, simd};
 use serde::{Deserialize, Serialize};
 
+use super::coupling::share;
 use super::model::{check_width, sum_softplus};
 use super::{BaseRates, RbmState};
 use crate::{BinaryData, Data, RealData};
@@ -100,23 +101,39 @@ impl Visible {
             bits.columns()
         };
         self.check(codes)?;
-        let each_bit = bits.iter().flat_map(|row| row.iter()).map(f64::from);
-        let values = match self {
-            Self::Binary => each_bit.collect(),
-            Self::Spin => each_bit.map(|bit| 2.0 * bit - 1.0).collect(),
-            Self::Categorical { levels } => bits
-                .iter()
-                .flat_map(|row| row.ones())
-                .map(|code| (code % levels) as f64)
-                .collect(),
-            Self::Gaussian { mean, std_dev } => {
-                let units = state.reals.iter().zip(mean.iter().zip(std_dev).cycle());
-                units
-                    .map(|(&code, (mean, std_dev))| mean + std_dev * f64::from(code))
-                    .collect()
+        let variables = codes / self.codes_per_variable();
+        let mut values = vec![0.0; lanes * variables];
+        for (lane, out) in values.chunks_mut(variables.max(1)).enumerate() {
+            self.read_lane(state, lane, out);
+        }
+        RealData::new(variables, values)
+    }
+
+    /// Writes the values of the variables in one `lane` of a state of this type. Panics if the state
+    /// has no such lane.
+    pub fn read_lane(&self, state: &RbmState, lane: usize, out: &mut [f64]) {
+        let bits = state.visible.row(lane);
+        match self {
+            Self::Binary | Self::Spin => {
+                let off = if *self == Self::Spin { -1.0 } else { 0.0 };
+                for (out, bit) in out.iter_mut().zip(bits.iter()) {
+                    *out = if bit { 1.0 } else { off };
+                }
             }
-        };
-        RealData::new(codes / self.codes_per_variable(), values)
+            Self::Categorical { levels } => {
+                for (out, code) in out.iter_mut().zip(bits.ones()) {
+                    *out = (code % levels) as f64;
+                }
+            }
+            Self::Gaussian { mean, std_dev } => {
+                let codes = &state.reals[share(state.reals.len(), lane, state.visible.rows())];
+                for ((out, &code), (mean, std_dev)) in
+                    out.iter_mut().zip(codes).zip(mean.iter().zip(std_dev))
+                {
+                    *out = mean + std_dev * f64::from(code);
+                }
+            }
+        }
     }
 
     pub(super) fn is_real(&self) -> bool {

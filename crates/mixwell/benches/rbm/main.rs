@@ -78,13 +78,14 @@ fn model(images: &BinaryData, hidden: usize) -> Rbm {
         .method(Method::Cd)
         .gibbs_steps(1)
         .epochs(4);
+    let settings = settings.centring(false).weight_decay(0.0);
     trained(images, settings.learning_rate(1.0))
 }
 
 fn trained(data: &BinaryData, settings: Training) -> Rbm {
     let mut trainer = Trainer::new(data, settings, 1).unwrap();
     trainer.run(data, &Silent).unwrap();
-    trainer.rbm().clone()
+    trainer.rbm().unwrap()
 }
 
 fn saved(bench: &Bench, name: &str, rbm: &Rbm) -> PathBuf {

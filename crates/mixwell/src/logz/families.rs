@@ -3,8 +3,8 @@
 use mixwell_core::{Candidate, Error, Observer, Result, Role};
 use mixwell_ebm::factor::{Elimination, FactorBridge, Gibbs};
 use mixwell_ebm::ising::{ExactSolver, Ising, IsingPath, Sweep};
-use mixwell_ebm::rbm::{BaseRates, BlockGibbs, RbmPath};
-use mixwell_ebm::{BinaryData, FactorGraph, Rbm};
+use mixwell_ebm::rbm::{BaseRates, BlockGibbs, RbmPath, TypedRbm, Visible};
+use mixwell_ebm::{BinaryData, Examples, FactorGraph, Rbm};
 
 use super::{Annealer, Base, LogZ, Partition};
 
@@ -34,12 +34,55 @@ impl Partition for Rbm {
             }
             (Base::Auto | Base::Data, Some(data)) => ("data", BaseRates::data(data)),
             (Base::Data, None) => {
-                return Err(Error::invalid("base", "`data` needs the training data"));
+                return Err(needs_data());
             }
             (Base::Uniform, _) => ("uniform", BaseRates::uniform(self)),
             (Base::Bias, _) => ("bias", BaseRates::bias(self)),
         };
         let bridge = RbmPath::rounded(self, &base)?;
+        let cost = bridge.sweep_cost();
+        annealer.run(&only(name, bridge, BlockGibbs::default(), cost))
+    }
+}
+
+impl Partition for TypedRbm {
+    type Data = Examples;
+
+    fn exact_log_z(&self, observer: &dyn Observer) -> Result<f64> {
+        self.exact_log_z(observer)
+    }
+
+    fn quick_log_z(&self, observer: &dyn Observer) -> Result<Option<f64>> {
+        (self.enumeration_seconds() < QUICK)
+            .then(|| self.exact_log_z(observer))
+            .transpose()
+    }
+
+    fn anneal(&self, data: Option<&Examples>, annealer: Annealer<'_>) -> Result<LogZ> {
+        match (self.as_binary(), data) {
+            (Ok(rbm), None) => return rbm.anneal(None, annealer),
+            (Ok(rbm), Some(Examples::Bits(data))) => return rbm.anneal(Some(data), annealer),
+            _ => {}
+        }
+        let scaled_bias = |factor: f64| {
+            BaseRates::new(
+                self.visible_bias()
+                    .iter()
+                    .map(|bias| factor * bias)
+                    .collect(),
+            )
+        };
+        let (name, base) = match annealer.base() {
+            Base::Auto => return annealer.run(self),
+            Base::Data => (
+                "data",
+                self.visible().base_rates(data.ok_or_else(needs_data)?)?,
+            ),
+            Base::Uniform => ("uniform", scaled_bias(0.0)?),
+            Base::Bias if *self.visible() == Visible::Spin => ("bias", scaled_bias(2.0)?),
+            Base::Bias => ("bias", scaled_bias(1.0)?),
+        };
+        let bridge = RbmPath::typed(self, &base)?;
         let cost = bridge.sweep_cost();
         annealer.run(&only(name, bridge, BlockGibbs::default(), cost))
     }
@@ -108,6 +151,10 @@ fn only<B, K>(name: &str, bridge: B, kernel: K, cost: f64) -> Candidate<B, K> {
         cost,
         role: Role::Primary,
     }
+}
+
+fn needs_data() -> Error {
+    Error::invalid("base", "`data` needs the training data")
 }
 
 fn rbm_only() -> Error {

@@ -5,7 +5,7 @@ use mixwell_ebm::factor::{FactorPath, FactorState, Gibbs};
 use mixwell_ebm::ising::{
     Ising, IsingPath, IsingState, Reversal, SpinModel, Spins, Sweep, SwendsenWang,
 };
-use mixwell_ebm::rbm::{BaseRates, BlockGibbs, RbmPath, RbmState};
+use mixwell_ebm::rbm::{BaseRates, BlockGibbs, RbmPath, RbmState, TypedRbm};
 use mixwell_ebm::{FactorGraph, Rbm};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -20,17 +20,25 @@ fn fill(out: &mut [f64], values: impl Iterator<Item = f64>) {
 
 impl Sampleable for Rbm {
     fn sample(&self, sampler: Sampler<'_>) -> Result<Samples> {
+        TypedRbm::from(self.clone()).sample(sampler)
+    }
+}
+
+/// The term `-x'x / 2` of Gaussian units is the same at every temperature.
+impl Sampleable for TypedRbm {
+    fn sample(&self, sampler: Sampler<'_>) -> Result<Samples> {
         // From the uniform base, the path at `beta` is the whole energy times `beta`.
-        let path = RbmPath::new(self, &BaseRates::uniform(self))?;
+        let uniform = BaseRates::new(vec![0.0; self.visible_bias().len()])?;
+        let path = RbmPath::typed(self, &uniform)?;
         sampler.run(Dynamics {
             kernel: BlockGibbs::default(),
             max_lanes: path.max_lanes(),
             // The formula is for full blocks, whose lanes share more work than a few chains do.
             cost: 2.0 * path.sweep_cost(),
-            variables: self.visible_units(),
+            variables: self.variables(),
             start: RbmPath::draw_base,
             read: |state: &RbmState, lane, out: &mut [f64]| {
-                fill(out, state.visible().row(lane).iter().map(f64::from))
+                self.visible().read_lane(state, lane, out)
             },
             path,
         })

@@ -17,6 +17,8 @@ mod logz;
 mod gset;
 #[cfg(feature = "rbm")]
 mod rbm;
+#[cfg(feature = "rbm")]
+mod training;
 
 use mixwell_validate::Check;
 
@@ -40,4 +42,6 @@ pub(crate) const CHECKS: &[(&str, Check)] = &[
     ("rbm", rbm::check),
     #[cfg(feature = "rbm")]
     ("rbm", logz::check),
+    #[cfg(feature = "rbm")]
+    ("rbm", training::check),
 ];

@@ -142,6 +142,13 @@ impl<'a, O: Offers<'a>> Offers<'a> for Shifted<&mut O> {
     fn lower_bound(&mut self, log_z: f64) {
         self.inner.lower_bound(log_z + self.by);
     }
+
+    fn recall<T: Serialize + DeserializeOwned>(
+        &mut self,
+        search: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        self.inner.recall(search)
+    }
 }
 
 impl<B: Model> Model for Shifted<B> {
