@@ -200,10 +200,12 @@ impl Training {
             Optimizer::Momentum(_) => 1.0 / size,
             Optimizer::Adam => 0.15 / size,
         });
-        // A normal prior on each weight, with variance 4 / sqrt(hidden).
-        let weight_decay = self
-            .weight_decay
-            .unwrap_or((0.25 * (hidden as f64).sqrt() / rows as f64).min(0.05));
+        // A normal prior on each weight, with variance 4 / sqrt(hidden). It is up to eight times as
+        // tight where a wide data set has fewer than 64 rows for each variable.
+        let (variables, count) = (data.columns() as f64, rows as f64);
+        let scarcity = (64.0 * variables / count).min(variables / 20.0);
+        let prior = 0.25 * (hidden as f64).sqrt() * scarcity.clamp(1.0, 8.0) / count;
+        let weight_decay = self.weight_decay.unwrap_or(prior.min(0.025));
         check_number(
             "learning rate",
             learning_rate,
