@@ -40,7 +40,7 @@ impl Command {
             Self::Merge(args) => session.print(merge::run(args, session)?),
             Self::Score(args) => score::run(args, session),
             Self::Sample(args) => sample::run(args, session),
-            Self::Train(args) => session.print(train::run(args, session)?),
+            Self::Train(args) => train::run(args, session),
             Self::Anneal(args) => session.print(anneal::run(args, session)?),
             Self::Diagnose(args) => diagnose::run(args, session),
 

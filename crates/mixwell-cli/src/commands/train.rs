@@ -2,16 +2,18 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use mixwell::ebm::rbm::{self, Hidden, Optimizer, Training, Visible};
 use mixwell::ebm::{Data, Examples};
 use mixwell::io::{self, Pictures, RbmFormat};
-use mixwell::train::{Check, Settings, train};
+use mixwell::train::{Check, Settings, train, train_with_checkpoint};
 use serde::Serialize;
 
 use crate::flags::{self, SeedFlag};
+use crate::long_run::{Partial, PauseFlags, unless_paused};
 use crate::rbm_files::{DataFlags, check_width, split_key};
 use crate::report::{self, Report};
 use crate::session::Session;
@@ -45,6 +47,8 @@ pub(crate) struct Args {
     levels: Option<usize>,
     #[command(flatten)]
     seed: SeedFlag,
+    #[command(flatten)]
+    pause: PauseFlags,
     #[command(flatten)]
     learning: LearningFlags,
     #[command(flatten)]
@@ -268,8 +272,12 @@ struct HeldOut {
     shown: String,
 }
 
-pub(crate) fn run(args: Args, session: &Session) -> Result<impl Report> {
+pub(crate) fn run(args: Args, session: &Session) -> Result<ExitCode> {
     args.check_outputs()?;
+    let (checkpoint, seed) = args
+        .pause
+        .checkpoint
+        .open(&args.seed, args.pictures.paths().chain([&args.out]))?;
     let (data, visible) = args.read_data()?;
     let data = Data::from(&data);
     let read_valid = |path| {
@@ -287,8 +295,15 @@ pub(crate) fn run(args: Args, session: &Session) -> Result<impl Report> {
         .learning
         .settings(Training::new(args.hidden).units(visible, hidden))?;
 
-    let (seed, watch) = (args.seed.resolve(), session.watch(None));
-    let trained = train(data, valid, settings, seed, &watch)?;
+    let (checkpoint, watch) = (checkpoint.as_ref(), session.watch(args.pause.max_time));
+    let trained = match checkpoint {
+        Some(checkpoint) => train_with_checkpoint(data, valid, settings, seed, checkpoint, &watch),
+        None => train(data, valid, settings, seed, &watch),
+    };
+    let Some(trained) = unless_paused(trained, checkpoint)? else {
+        drop(watch);
+        return session.print(Partial::stopped(checkpoint, seed, session));
+    };
     io::write_typed_rbm(&args.out, &trained.model)?;
     if let Some(path) = &args.pictures.filters {
         pictures.write_filters(path, &trained.model)?;
@@ -298,14 +313,18 @@ pub(crate) fn run(args: Args, session: &Session) -> Result<impl Report> {
     }
 
     let score = valid.map(|valid| trained.log_likelihood(valid, seed, &watch));
-    let valid = score.transpose()?.map(|score| HeldOut {
+    drop(watch);
+    let Some(score) = unless_paused(score.transpose(), checkpoint)? else {
+        return session.print(Partial::stopped(checkpoint, seed, session));
+    };
+    let valid = score.map(|score| HeldOut {
         log_likelihood: score.value,
         interval: score.interval,
         reliable: score.is_reliable(),
         warnings: score.verdict.reasons().map(ToString::to_string).collect(),
         shown: format!("{score}"),
     });
-    Ok(Trained {
+    session.print(Trained {
         model: args.out.display().to_string(),
         rows: data.rows() - trained.held_out_rows,
         held_out_rows: trained.held_out_rows,

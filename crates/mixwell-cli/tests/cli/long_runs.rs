@@ -122,6 +122,19 @@ fn finished_chains_are_extended() {
     assert!(message.contains("the checkpoint is for 80"), "{message}");
 }
 
+#[test]
+fn killed_training_gives_the_bits_of_unbroken_training() {
+    for flags in [
+        "--epochs 3000 --valid rows.csv",
+        "--epochs 1000 --method pt",
+    ] {
+        with_wide_model().survives_kills(
+            &format!("train rows.csv --hidden 6 {flags} --out new.npz"),
+            "new.npz",
+        );
+    }
+}
+
 #[cfg(unix)]
 #[test]
 fn a_signal_saves_and_stops() {

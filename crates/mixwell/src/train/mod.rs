@@ -2,6 +2,8 @@
 
 mod check;
 mod negative;
+#[cfg(feature = "io")]
+mod saved;
 
 use mixwell_anneal::Reason;
 use mixwell_core::rand::seq::SliceRandom;
@@ -15,6 +17,8 @@ use crate::score::typed_log_likelihood;
 pub use check::Check;
 use negative::Negative;
 pub use negative::TemperedPhase;
+#[cfg(feature = "io")]
+pub use saved::train_with_checkpoint;
 
 /// Trains an RBM on `data` to the end. See [`Fit`].
 ///
