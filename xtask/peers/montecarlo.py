@@ -44,7 +44,7 @@ def plain(draw: Draw, draws: int, block: int) -> tuple[float, float]:
     for _ in range(draws // block):
         values = draw(rng, block)
         total += values.sum()
-        squares += values @ values
+        squares += float(values @ values)
     mean = total / draws
     return mean, np.sqrt((squares / draws - mean**2) / (draws - 1))
 

@@ -15,7 +15,7 @@ const ENDLESS: &str = "logz wide.npz --base bias --runs 64 --steps 2000000";
 impl Sandbox {
     /// What a command prints but for its time, whatever its verdict.
     #[track_caller]
-    fn result(&self, arguments: &str) -> Value {
+    pub(crate) fn result(&self, arguments: &str) -> Value {
         let output = self.command(arguments).arg("--json").output().unwrap();
         assert!(
             matches!(output.status.code(), Some(0 | 1)),

@@ -9,12 +9,12 @@ mod diagnostics;
 mod evidence;
 #[cfg(feature = "factor")]
 mod factor;
-#[cfg(feature = "posteriors")]
-mod posteriors;
-#[cfg(feature = "rbm")]
-mod logz;
 #[cfg(feature = "gset")]
 mod gset;
+#[cfg(feature = "rbm")]
+mod logz;
+#[cfg(feature = "posteriors")]
+mod posteriors;
 #[cfg(feature = "rbm")]
 mod rbm;
 #[cfg(feature = "rbm")]
