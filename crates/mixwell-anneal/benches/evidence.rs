@@ -37,7 +37,7 @@ fn time(job: &Job<'_>, dimension: usize, refits_base: bool, seeds: u64) {
             let fitted = Bridged::langevin(Geometric::new(&base, &goal)).fit_normal(seed, &Silent);
             anneal(Geometric::new(&fitted.unwrap(), &goal), 1024, 16, seed)
         }
-        false => anneal(Geometric::new(&base, &goal), 128, 100, seed),
+        false => anneal(Geometric::new(&base, &goal), 128, 200, seed),
     };
     let truth = 0.5 * dimension as f64 * (TAU * 0.01).ln();
     job.time_seeds(seeds, estimate, |estimates| {

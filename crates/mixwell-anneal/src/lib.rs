@@ -4,6 +4,7 @@ mod ais;
 mod bennett;
 pub mod bridged;
 pub mod estimator;
+mod offered;
 mod packing;
 mod parallel;
 pub mod path;
@@ -19,7 +20,7 @@ mod weighted;
 pub use mixwell_core::{
     self as core, Annealable, Bridge, Chains, Error, Estimate, Geometric, Independent, Kernel,
     Lanes, MultivariateNormal, Observer, Result, Seed, Silent, State, Stream, Streams, Tempered,
-    Verdict, from_distribution, from_fn, from_gradient_fn, statrs,
+    UnivariateNormal, Verdict, from_distribution, from_fn, from_gradient_fn, statrs,
 };
 pub use mixwell_diagnostics::weights::WeightReason;
 pub use mixwell_samplers::{self as samplers, Resampling};

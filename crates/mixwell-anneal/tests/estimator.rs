@@ -223,6 +223,28 @@ fn a_rare_mode_gets_more_runs_and_not_more_steps() {
 }
 
 #[test]
+fn a_rare_mode_among_noisy_runs_is_weighed_reliably() {
+    // As in Neal's mixture, 3% of the runs hold two thirds of the mass.
+    let (rare, boost) = (0.03, 65.0);
+    let model = dials(&[(
+        Role::Primary,
+        Dial {
+            rare,
+            boost,
+            ..dial(5.0, 6.0)
+        },
+    )]);
+    let estimates = (0..40).map(|seed| estimate(&model, seed).log_z);
+    let reliable: Vec<_> = estimates.filter(|found| found.is_reliable()).collect();
+    let covering = reliable.iter().filter(|found| found.covers(5.0)).count();
+    assert!(
+        reliable.len() >= 36 && covering + 5 >= reliable.len(),
+        "{covering} of {}",
+        reliable.len()
+    );
+}
+
+#[test]
 fn the_ceiling_holds_and_the_shortfall_is_stated() {
     let report = log_z(
         &dials(&[(Role::Primary, dial(5.0, 30.0))]),

@@ -11,6 +11,7 @@ use mixwell::io::{self, Format, Input, TextTable};
 
 use crate::rbm_files::{DataFlags, ModelFlags};
 
+#[expect(clippy::large_enum_variant, reason = "a process has one")]
 pub(crate) enum Model {
     /// With the data sets that were asked for.
     Rbm(Box<TypedRbm>, Vec<Examples>),

@@ -10,14 +10,15 @@ use mixwell::io::{self, Cause, DataOptions, Input, RbmFile, RbmOptions};
 
 use crate::flags;
 
+const HEADING: &str = "Reading files";
+
 #[derive(Args)]
-#[command(next_help_heading = "Reading files")]
 pub(crate) struct ModelFlags {
     /// Names of the model's arrays, where they cannot be recognised
-    #[arg(long, value_name = "WEIGHTS,VISIBLE_BIAS,HIDDEN_BIAS", value_parser = three_names)]
+    #[arg(long, value_name = "WEIGHTS,VISIBLE_BIAS,HIDDEN_BIAS", value_parser = three_names, help_heading = HEADING)]
     keys: Option<[String; 3]>,
     /// The weights have a row for each hidden unit
-    #[arg(long)]
+    #[arg(long, help_heading = HEADING)]
     hidden_by_visible: bool,
 }
 
@@ -54,10 +55,9 @@ impl ModelFlags {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Reading files")]
 pub(crate) struct DataFlags {
     /// Read data values above X as 1 and the rest as 0 [default: accept only 0 and 1]
-    #[arg(long, value_name = "X", value_parser = flags::finite, allow_negative_numbers = true)]
+    #[arg(long, value_name = "X", value_parser = flags::finite, allow_negative_numbers = true, help_heading = HEADING)]
     threshold: Option<f64>,
 }
 

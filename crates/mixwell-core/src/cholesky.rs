@@ -80,6 +80,11 @@ impl Cholesky {
         self.diagonal.len()
     }
 
+    /// The standard deviations, if `C` is known to be diagonal.
+    pub(crate) fn std_devs(&self) -> Option<&[f64]> {
+        self.columns.is_empty().then_some(&self.diagonal)
+    }
+
     /// Entry `(i, j)` of `C`.
     pub fn covariance(&self, i: usize, j: usize) -> f64 {
         let (i, j) = (i.max(j), i.min(j));

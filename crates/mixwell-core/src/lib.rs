@@ -6,6 +6,7 @@ mod error;
 mod estimate;
 mod kernel;
 pub mod logspace;
+pub mod memory;
 mod observer;
 mod random;
 mod runner;
@@ -25,7 +26,8 @@ pub use runner::{Block, Chains, Recorder, block_ranges};
 pub use target::{
     Base, Density, FromDistribution, FromFn, FromFnWith, FromGradientFn, FromGradientFnWith,
     FromPartialGradientFn, Geometric, Gradient, GradientCache, Independent, Local, LogDensity,
-    Move, MultivariateNormal, Pair, State, Target, WithScratch, from_distribution, from_fn,
-    from_fn_with, from_gradient_fn, from_gradient_fn_with, from_partial_gradient_fn,
+    Move, MultivariateNormal, Pair, State, Target, UnivariateNormal, WithScratch,
+    from_distribution, from_fn, from_fn_with, from_gradient_fn, from_gradient_fn_with,
+    from_partial_gradient_fn,
 };
 pub use tempering::{Annealable, Bridge, Candidate, Offers, Role, Tempered};

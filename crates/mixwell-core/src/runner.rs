@@ -167,11 +167,8 @@ impl<S: Send, K: Send> Chains<S, K> {
         K: Kernel<M>,
     {
         let mut nothing = vec![(); self.blocks.len()];
-        let tune = |block: &mut Block<S, K>, step| {
-            let warmup = Warmup { step, steps };
-            block
-                .kernel
-                .tune(model, &mut block.state, &mut block.streams, warmup)
+        let tune = |kernel: &mut K, state: &mut S, rng: &mut Streams, step| {
+            kernel.tune(model, state, rng, Warmup { step, steps })
         };
         self.drive("warm-up", steps, &mut nothing, observer, tune)
     }
@@ -205,11 +202,8 @@ impl<S: Send, K: Send> Chains<S, K> {
                 format!("{given} given for {needed} blocks"),
             ));
         }
-        let step = |block: &mut Block<S, K>, _| {
-            block
-                .kernel
-                .step(model, &mut block.state, &mut block.streams)
-        };
+        let step =
+            |kernel: &mut K, state: &mut S, rng: &mut Streams, _| kernel.step(model, state, rng);
         self.drive("sampling", until, recorders, observer, step)
     }
 
@@ -219,7 +213,7 @@ impl<S: Send, K: Send> Chains<S, K> {
         until: u64,
         recorders: &mut [R],
         observer: &dyn Observer,
-        step: impl Fn(&mut Block<S, K>, u64) -> Result<I> + Sync,
+        step: impl Fn(&mut K, &mut S, &mut Streams, u64) -> Result<I> + Sync,
     ) -> Result<()> {
         let lanes = |block: &Block<S, K>| block.streams.lane_count() as u64;
         let done = self
@@ -238,17 +232,40 @@ impl<S: Send, K: Send> Chains<S, K> {
             self.blocks.par_iter_mut().zip(recorders),
             |(block, recorder)| {
                 tracker.in_pieces(block.steps..until, lanes(block), |piece| {
-                    for index in piece {
-                        let first_chain = block.first_chain;
-                        let place = |cause: Error| cause.in_chain(first_chain, index);
-                        let info = step(block, index).map_err(place)?;
-                        // Counted first, since a recorder may stop a run that is later continued.
-                        block.steps = index + 1;
-                        recorder.record(&block.state, &info).map_err(place)?;
-                    }
-                    Ok(())
+                    let Block {
+                        first_chain,
+                        steps,
+                        state,
+                        kernel,
+                        streams,
+                    } = block;
+                    run_piece(kernel, state, streams, recorder, steps, piece.end, &step)
+                        .map_err(|(index, cause)| cause.in_chain(*first_chain, index))
                 })
             },
         )
     }
+}
+
+/// Steps a block until it has made `until`, or fails with the index of the step. As separate
+/// arguments its parts are known not to overlap, so a small state stays in registers.
+#[inline(never)]
+fn run_piece<K, S, I>(
+    kernel: &mut K,
+    state: &mut S,
+    streams: &mut Streams,
+    recorder: &mut impl Recorder<S, I>,
+    steps: &mut u64,
+    until: u64,
+    step: &impl Fn(&mut K, &mut S, &mut Streams, u64) -> Result<I>,
+) -> Result<(), (u64, Error)> {
+    for index in *steps..until {
+        let info = step(kernel, state, streams, index).map_err(|cause| (index, cause))?;
+        // Counted first, since a recorder may stop a run that is later continued.
+        *steps = index + 1;
+        recorder
+            .record(state, &info)
+            .map_err(|cause| (index, cause))?;
+    }
+    Ok(())
 }

@@ -52,7 +52,9 @@ fn main() {
             let (path, lanes) = (FactorPath::new(&graph), FactorPath::MAX_LANES);
             let start = |_, rng: &mut _| path.start(rng);
             let mut chains = Chains::in_blocks(0..CHAINS, lanes, kernel.clone(), 1, start).unwrap();
-            let mut done = 0;
+            // The first sweep plans the blocks.
+            let mut done = 1;
+            chains.advance(&path, done, &Silent).unwrap();
             job.time((CHAINS * sweeps) as f64 * graph.variables() as f64, || {
                 done += sweeps;
                 chains.advance(&path, done, &Silent).unwrap();

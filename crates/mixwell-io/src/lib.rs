@@ -30,6 +30,8 @@ pub use chain::{
     ChainFormat, SequenceOptions, read_chain, read_distribution, read_edge_list, read_sequences,
     read_weights, write_chain, write_path,
 };
+#[cfg(feature = "checkpoint")]
+pub use checkpoint::{Checkpoint, Fingerprint, Shard, read_shards};
 #[cfg(feature = "draws")]
 pub use draws::{
     Axis, DrawSet, DrawsNote, DrawsOptions, read_draws, read_log_weights, write_draws,
@@ -39,6 +41,7 @@ pub use error::{Cause, Error, Place, Result};
 #[cfg(feature = "image")]
 pub use image::ImageGrid;
 pub use input::{Format, Input};
+pub use mixwell_core as core;
 #[cfg(feature = "draws")]
 pub use mixwell_diagnostics::Draws;
 #[cfg(feature = "rbm")]
@@ -56,11 +59,6 @@ pub use rbm::{
 };
 #[cfg(feature = "table")]
 pub use table::{CsvWriter, Layout, Row, Rows, Separator, Table, TextTable, write_csv};
-#[cfg(feature = "checkpoint")]
-pub use {
-    checkpoint::{Checkpoint, Fingerprint, Shard, read_shards},
-    mixwell_core as core,
-};
 #[cfg(feature = "ising")]
 pub use {
     ising::{parse_ising, read_ising},

@@ -40,7 +40,7 @@ pub fn with_capacity<T>(count: usize) -> Result<Vec<T>, Cause> {
     items
         .try_reserve_exact(count)
         .map_err(|_| no_memory(count))?;
-    Ok(items)
+    Ok(mixwell_core::memory::with_huge_pages(items))
 }
 
 pub(crate) fn no_memory(count: usize) -> Cause {

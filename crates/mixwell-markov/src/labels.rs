@@ -4,22 +4,27 @@ use std::collections::HashMap;
 
 /// Gives each label a provisional number, and in the end its rank.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Numbering(HashMap<String, u32>);
+pub(crate) struct Numbering {
+    by_label: HashMap<String, u32>,
+    /// The numbers of labels that are small indices, as most are, which spares hashing them.
+    by_index: Vec<Option<u32>>,
+}
 
 impl Numbering {
     pub(crate) fn number(&mut self, label: &str) -> u32 {
-        self.0.get(label).copied().unwrap_or_else(|| {
-            let next = self.0.len() as u32;
-            self.0.insert(label.into(), next);
-            next
-        })
+        let Some(index) = small_index(label) else {
+            return number_in(&mut self.by_label, label);
+        };
+        self.by_index
+            .resize(self.by_index.len().max(index + 1), None);
+        *self.by_index[index].get_or_insert_with(|| number_in(&mut self.by_label, label))
     }
 
     /// The labels in order, by value if all are numbers and otherwise as text, and the rank of each
     /// provisional number.
     pub(crate) fn sorted(&self) -> (Vec<&str>, Vec<u32>) {
         let entries = self
-            .0
+            .by_label
             .iter()
             .map(|(label, &number)| (label.parse::<f64>().ok(), label.as_str(), number));
         let mut entries: Vec<_> = entries.collect();
@@ -32,5 +37,31 @@ impl Numbering {
             .zip(&entries)
             .for_each(|(rank, entry)| ranks[entry.2 as usize] = rank);
         (entries.into_iter().map(|entry| entry.1).collect(), ranks)
+    }
+}
+
+fn number_in(numbers: &mut HashMap<String, u32>, label: &str) -> u32 {
+    numbers.get(label).copied().unwrap_or_else(|| {
+        let next = numbers.len() as u32;
+        numbers.insert(label.into(), next);
+        next
+    })
+}
+
+/// The value of an integer below a million in its plainest form: `07` is another label than `7`.
+fn small_index(label: &str) -> Option<usize> {
+    let is_plain = label.len() <= 6 && (label == "0" || !label.starts_with(['0', '+']));
+    is_plain.then(|| label.parse().ok())?
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn other_spellings_of_a_number_are_other_labels() {
+        let mut numbering = Numbering::default();
+        let numbers = ["7", "07", "+7", "a", "7", "0", "07"].map(|label| numbering.number(label));
+        assert_eq!(numbers, [0, 1, 2, 3, 0, 4, 1]);
     }
 }

@@ -10,7 +10,6 @@ mod fit;
 mod hitting;
 mod labels;
 mod matrix;
-mod memory;
 mod metropolis;
 mod mixing;
 mod number;
@@ -39,7 +38,3 @@ pub use states::{MAX_STATES, States};
 pub use stationary::{Method, Solver, StationaryLaw};
 pub use structure::{Class, Structure};
 pub use weights::{MAX_DENSE_STATES, Weights};
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/chains.md")]
-struct Guide;

@@ -65,7 +65,7 @@ impl MarkovChain {
         if !self.is_sparse() {
             let tracker = Tracker::new(observer, "distances", 0, total);
             let identity = Matrix::build(self.size(), true, |state, row| {
-                row.push((state as u32, 1.0))
+                row.push((state as u32, 1.0));
             });
             let (mut power, mut leap) = (self.with_matrix(identity), None);
             let distances = strides.into_iter().map(|stride| {

@@ -6,8 +6,8 @@ use mixwell_bench::{Bench, Score};
 use mixwell_samplers::monte_carlo::{Integral, Reason, estimate};
 use mixwell_samplers::statrs::distribution::Normal;
 use mixwell_samplers::{
-    Effort, Estimate, MultivariateNormal, Resampling, Result, Seed, Silent, Stream, expectation,
-    from_distribution, from_fn, importance, integrate,
+    Effort, Estimate, MultivariateNormal, Resampling, Result, Seed, Silent, Stream,
+    UnivariateNormal, expectation, from_distribution, from_fn, importance, integrate,
 };
 
 fn time(bench: &Bench, name: &str, draws: u64, call: impl Fn(&Effort) -> Result<Estimate<Reason>>) {
@@ -59,11 +59,19 @@ fn main() {
         estimate(&Integral::over_normals(payoff, 1)?, effort, 1, &Silent)
     });
 
+    let target = from_fn(|x: &f64| -0.5 * (x * x + TAU.ln()));
+    let is_in_tail = |x: &f64| *x > 4.0;
     time(&bench, "importance/normal-tail", 1 << 23, |effort| {
-        let target = from_fn(|x: &f64| -0.5 * (x * x + TAU.ln()));
-        let proposal = from_distribution(Normal::new(4.0, 1.0).unwrap());
-        Ok(importance::estimate(&target, &proposal, |x| *x > 4.0, effort, 1, &Silent)?.plain)
+        let proposal = UnivariateNormal::new(4.0, 1.0)?;
+        Ok(importance::estimate(&target, &proposal, is_in_tail, effort, 1, &Silent)?.plain)
     });
+    if let Some(job) = bench.case("importance/normal-tail", "statrs proposal", "draws/s") {
+        let (job, effort) = (job.peer_args::<&str>([]), Effort::new().draws(1 << 23));
+        let proposal = from_distribution(Normal::new(4.0, 1.0).unwrap());
+        job.time(f64::from(1 << 23), || {
+            importance::estimate(&target, &proposal, is_in_tail, &effort, 1, &Silent).unwrap()
+        });
+    }
     time(&bench, "importance/quartic-10", 1 << 21, |effort| {
         let target = from_fn(|x: &[f64]| -0.25 * x.iter().map(|x| x.powi(4)).sum::<f64>());
         let proposal = MultivariateNormal::diagonal(vec![0.0; 10], vec![0.9; 10])?;

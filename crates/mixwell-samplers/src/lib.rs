@@ -21,8 +21,8 @@ mod weights;
 pub use mixwell_core::{
     Base, Chains, Error, Estimate, Geometric, Gradient, Independent, Kernel, Local, LogDensity,
     Model, Move, MultivariateNormal, Observer, Progress, Result, Seed, Silent, State, Stream,
-    Streams, Target, Tempered, Verdict, Warmup, from_distribution, from_fn, from_fn_with,
-    from_gradient_fn, from_gradient_fn_with, from_partial_gradient_fn, rand, statrs,
+    Streams, Target, Tempered, UnivariateNormal, Verdict, Warmup, from_distribution, from_fn,
+    from_fn_with, from_gradient_fn, from_gradient_fn_with, from_partial_gradient_fn, rand, statrs,
 };
 pub use mixwell_diagnostics as diagnostics;
 #[cfg(feature = "markov")]

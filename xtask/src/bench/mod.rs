@@ -53,9 +53,12 @@ pub(crate) fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         ensure!(data.is_dir(), "{} is not a folder", data.display());
     }
     let filter = options.filter.as_deref().unwrap_or_default();
-    let (areas, others): (Vec<_>, Vec<_>) = Area::all(&workspace.root.join("xtask/areas"))?
-        .into_iter()
-        .partition(|area| area.matches(filter));
+    let all = Area::all(&workspace.root.join("xtask/areas"))?;
+    let names_an_area = all.iter().any(|area| area.name == filter);
+    let (areas, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|area| match names_an_area {
+        true => area.name == filter,
+        false => area.matches(filter),
+    });
     let names: Vec<_> = others.iter().map(|area| &area.name).collect();
     ensure!(
         !areas.is_empty(),

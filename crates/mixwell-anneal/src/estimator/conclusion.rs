@@ -48,6 +48,12 @@ pub(super) fn conclude(
             to_steps: pass.steps,
         });
     }
+    if let Some(earlier) = bridges[chosen].unmatched_pass() {
+        log_z.verdict.failures.push(Reason::Contradicted {
+            bridge: bridges[chosen].name.clone(),
+            log_z: earlier.log_z.value,
+        });
+    }
     if let Some(bound) = lower_bound {
         respect_bound(&mut log_z, bound);
     }

@@ -77,8 +77,27 @@ impl BridgeRecord {
         let [.., earlier, last] = &self.passes[..] else {
             return None;
         };
-        (earlier.ess >= 0.5 * earlier.runs() as f64 && last.lead_over(earlier) > 4.0)
-            .then_some(earlier)
+        // Shorter runs have weights at least as uneven, even if too few were made to show it.
+        let chance = ((last.runs() as f64 / last.ess - 1.0) / earlier.runs() as f64).sqrt();
+        let has_risen =
+            last.lead_over(earlier) > 4.0 && last.log_z.value - earlier.log_z.value > 3.0 * chance;
+        (earlier.ess >= 0.5 * earlier.runs() as f64 && has_risen).then_some(earlier)
+    }
+
+    /// The pass before the last, if the last traded its length for more runs.
+    pub(super) fn shortened_pass(&self) -> Option<&Pass> {
+        let [.., earlier, last] = &self.passes[..] else {
+            return None;
+        };
+        (last.steps < earlier.steps).then_some(earlier)
+    }
+
+    /// The same, if the shorter runs then failed to reach the rare mode that it had.
+    pub(super) fn unmatched_pass(&self) -> Option<&Pass> {
+        let last = self.passes.last()?;
+        let excess = |pass: &Pass| pass.spread() - pass.bulk_spread();
+        self.shortened_pass()
+            .filter(|earlier| excess(last) < 0.5 * excess(earlier))
     }
 }
 
@@ -89,13 +108,8 @@ impl Pass {
     fn new(steps: usize, is_pilot: bool, weights: LogWeights) -> Result<Self> {
         let summary = weights::summarize(&weights.values)?;
         let (mut log_mean, ess, runs) = (summary.log_mean, summary.ess_raw, summary.count as f64);
-        // The runs that reach a rare, heavy mode form a plateau, and a tail fitted across its edge has a
-        // huge k. In a tail that is truly heavy the largest weight makes much of the sum of squares, and
-        // above k = 1.5 it would leave no ample effective size.
-        let largest = weights.values.iter().copied().fold(f64::MIN, f64::max);
-        let largest_share = (largest - log_mean.value).exp() / runs;
-        let has_plateau = ess >= Self::AMPLE_ESS
-            && (largest_share.powi(2) * ess < 0.05 || summary.pareto_k.is_ok_and(|k| k > 1.5));
+        let has_plateau =
+            ess >= Self::AMPLE_ESS && has_plateau(&weights.values, log_mean.value, ess)?;
         // Pareto k from a few hundred weights has a standard deviation of about 0.2. When the weights
         // are worth most of their number, a k short of 1 is that noise.
         let is_noise = |reason: &WeightReason| match reason {
@@ -187,6 +201,24 @@ impl Pass {
             value => (value - other.log_z.value) / error(self).hypot(error(other)),
         }
     }
+}
+
+/// Whether the largest weights are level among themselves, as those of the runs that reach a rare,
+/// heavy mode are. A tail fitted across the edge of such a plateau has a huge Pareto k.
+fn has_plateau(log_weights: &[f64], log_mean: f64, ess: f64) -> Result<bool> {
+    let runs = log_weights.len() as f64;
+    let largest = log_weights.iter().copied().fold(f64::MIN, f64::max);
+    // In a tail that is truly heavy, the largest weight makes much of the sum of squares.
+    if ((largest - log_mean).exp() / runs).powi(2) * ess < 0.05 {
+        return Ok(true);
+    }
+    // Such a tail is also as heavy among the weights above the mean, which are past the edge.
+    let heavy: Vec<f64> = log_weights
+        .iter()
+        .copied()
+        .filter(|&x| x >= log_mean)
+        .collect();
+    Ok(ess < 0.2 * runs && weights::pareto_k(&heavy)?.is_ok_and(|k| k < 0.6))
 }
 
 /// The variance of the finite values, if there are two.

@@ -16,13 +16,14 @@ mod settings;
 use mixwell_core::{Annealable, Error, Estimate, Observer, Progress, Result, Role, Seed, Silent};
 use serde::{Deserialize, Serialize};
 
+use crate::offered::Offered;
 use crate::{Reason, Schedule};
 pub(crate) use conclusion::respect_bound;
 pub use evidence::{BridgeRecord, Pass};
 pub use part::{Part, merge};
 pub(crate) use plan::Budget;
 use plan::Plan;
-use route::Routes;
+use route::Runner;
 pub use settings::Settings;
 
 /// Estimates log Z of `model` to the tolerance in `settings`. See [`Estimator`].
@@ -65,7 +66,7 @@ pub struct Report {
 
 /// An estimate in progress, which can be stopped, saved and continued.
 pub struct Estimator<'a> {
-    routes: Routes<'a>,
+    routes: Offered<Box<dyn Runner + 'a>>,
     budget: Budget,
     seed: Seed,
 }
@@ -100,27 +101,17 @@ impl<'a> Estimator<'a> {
         observer: &dyn Observer,
     ) -> Result<(Self, bool)> {
         settings.check()?;
-        let (seed, mut routes) = (seed.child("log Z"), Routes::default());
+        let (seed, mut routes) = (seed.child("log Z"), Offered::new());
         let was_stopped = match model.offer(&mut routes, seed.child("offers"), observer) {
             Err(Error::Stopped) if plan::leader(&routes.records).is_some() => true,
             outcome => outcome.map(|()| false)?,
         };
-        if let Some(bridge) = routes
-            .records
-            .iter()
-            .find(|bridge| !(bridge.cost > 0.0 && bridge.cost.is_finite()))
-        {
-            return Err(Error::invalid(
-                "bridge",
-                format!("the cost of `{}` is {}", bridge.name, bridge.cost),
-            ));
-        }
+        routes.first_primary()?;
         let primaries = routes
             .records
             .iter()
             .filter(|bridge| bridge.role == Role::Primary);
-        let cost = primaries.map(|bridge| bridge.cost).reduce(f64::max);
-        let cost = cost.ok_or_else(|| Error::invalid("model", "it offers no primary bridge"))?;
+        let cost = primaries.map(|bridge| bridge.cost).fold(0.0, f64::max);
         let budget = Budget::new(settings, cost);
         Ok((
             Self {
@@ -170,7 +161,7 @@ impl<'a> Estimator<'a> {
 
     /// The estimate from the passes that have finished, or [`Error::Stopped`] if there are none.
     pub fn report(&self) -> Result<Report> {
-        let Routes {
+        let Offered {
             records,
             lower_bound,
             ..

@@ -13,6 +13,8 @@ const PILOT_RUNS: u64 = 64;
 const SUFFICIENT_PILOT_STEPS: usize = 512;
 /// The [spread](Pass::spread) that a full pass aims for. A lower one would save under 15% of the work.
 const AIMED_SPREAD: f64 = 0.3;
+/// The spread among ordinary runs that is best when a rare mode calls for very many of them.
+const SHORT_RUN_SPREAD: f64 = 0.5;
 /// A full pass has this many runs if it can, and never fewer than half.
 const FULL_RUNS: u64 = 256;
 /// Runs are added to a pass at most this many at a time, and up to [`MOST_RUNS`].
@@ -146,6 +148,15 @@ impl Budget {
                 });
             }
         }
+        if let Some(steps) = shorter_steps(bridge, sweeps) {
+            return Some(Plan {
+                bridge: index,
+                pass: bridge.passes.len(),
+                steps,
+                runs: 0..((0.5 * sweeps) as u64 / steps as u64).min(BATCH),
+                is_pilot: false,
+            });
+        }
         let (made, shortfall) = (
             last.runs(),
             (last.log_z.half_width() / self.tolerance).powi(2),
@@ -233,11 +244,32 @@ fn next_pilot_steps(bridge: &BridgeRecord, allowance: f64) -> Option<usize> {
 
 /// Whether a full pass was too short.
 fn wants_more_steps(bridge: &BridgeRecord) -> bool {
+    if bridge.shortened_pass().is_some() {
+        return bridge.unmatched_pass().is_some();
+    }
     let is_uneven = bridge
         .passes
         .last()
         .is_some_and(|last| last.ess < 0.5 * last.runs() as f64);
     bridge.outgrown_pass().is_some() || is_uneven && !has_stalled(&bridge.passes)
+}
+
+/// The length of a pass of many more runs, where a rare mode is in plain sight and holds back the
+/// last one. It is tried once, and only with `sweeps` enough to meet that mode again.
+fn shorter_steps(bridge: &BridgeRecord, sweeps: f64) -> Option<usize> {
+    let last = bridge
+        .full_pass()
+        .filter(|last| !last.log_z.is_reliable())?;
+    let is_first_try = bridge.passes.is_sorted_by_key(|pass| pass.steps);
+    let share = (last.bulk_spread() / SHORT_RUN_SPREAD).max(1.0 / 16.0);
+    let is_affordable = sweeps >= last.runs() as f64 * last.steps as f64;
+    (is_first_try && has_rare_mode(last) && last.ess >= 4.0 && share <= 0.5 && is_affordable)
+        .then_some(((share * last.steps as f64) as usize).max(fit::MARKS))
+}
+
+/// Whether most weights are even, and a few are far above them.
+fn has_rare_mode(pass: &Pass) -> bool {
+    pass.bulk_spread() < AIMED_SPREAD.min(0.25 * pass.spread())
 }
 
 /// Whether the spread is of a kind that longer runs do little for, as when it comes from runs of zero
@@ -248,5 +280,5 @@ fn has_stalled(passes: &[Pass]) -> bool {
     };
     let hoped_for = earlier.spread() * (earlier.steps as f64 / last.steps as f64).sqrt();
     let did_not_help = earlier.ess >= 10.0 && last.ess >= 20.0 && last.spread() > hoped_for;
-    did_not_help || last.bulk_spread() < AIMED_SPREAD.min(0.25 * last.spread())
+    did_not_help || has_rare_mode(last)
 }

@@ -2,52 +2,25 @@
 
 use std::ops::Range;
 
-use mixwell_core::{Bridge, Candidate, Kernel, Observer, Offers, Result, Seed};
+use mixwell_core::{Bridge, Kernel, Observer, Result, Seed};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{BridgeRecord, fit};
+use super::fit;
 use crate::packing::{pack, unpack};
-use crate::{Ais, LogWeights, Schedule};
+use crate::{Ais, LogWeights, Schedule, offered};
 
-/// What a model has offered.
-#[derive(Default)]
-pub(super) struct Routes<'a> {
-    pub(super) records: Vec<BridgeRecord>,
-    pub(super) runners: Vec<Box<dyn Runner + 'a>>,
-    pub(super) lower_bound: Option<f64>,
-}
-
-impl<'a> Offers<'a> for Routes<'a> {
-    fn bridge<B, K>(&mut self, candidate: Candidate<B, K>)
+impl<'a> offered::Route<'a> for Box<dyn Runner + 'a> {
+    fn along<B, K>(bridge: B, kernel: K) -> Self
     where
         B: Bridge<State: Send + Sync + Serialize + DeserializeOwned> + Clone + Send + Sync + 'a,
         K: Kernel<B> + Clone + Send + Sync + 'a,
     {
-        let Candidate {
-            name,
-            bridge,
-            kernel,
-            cost,
-            role,
-        } = candidate;
-        self.records.push(BridgeRecord {
-            name,
-            role,
-            cost,
-            passes: Vec::new(),
-        });
-        self.runners.push(Box::new(Route {
+        Box::new(Route {
             bridge,
             kernel,
             unfinished: None,
-        }));
-    }
-
-    fn lower_bound(&mut self, log_z: f64) {
-        if log_z.is_finite() {
-            self.lower_bound = Some(self.lower_bound.map_or(log_z, |bound| bound.max(log_z)));
-        }
+        })
     }
 }
 

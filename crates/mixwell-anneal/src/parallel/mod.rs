@@ -163,7 +163,7 @@ impl<K> ParallelTempering<K> {
             match (model.redraw.filter(|_| path.beta() == 0.0), warmup) {
                 (Some(redraw), _) => *state = redraw(path, rng)?,
                 (None, Some(warmup)) => {
-                    last = Some(self.kernels[rung].tune(path, state, rng, warmup)?)
+                    last = Some(self.kernels[rung].tune(path, state, rng, warmup)?);
                 }
                 (None, None) => last = Some(self.kernels[rung].step(path, state, rng)?),
             }

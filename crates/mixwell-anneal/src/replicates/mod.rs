@@ -10,8 +10,9 @@ use mixwell_diagnostics::weights::{self, WeightReason};
 use serde::{Deserialize, Serialize};
 
 use crate::estimator::{BridgeRecord, Budget, Pass, Report, Settings, respect_bound};
+use crate::offered::Offered;
 use crate::{LogWeights, Reason};
-use route::{FirstPrimary, Runner};
+use route::Runner;
 
 /// Fewer replicates say too little about their spread.
 const MIN_REPLICATES: usize = 8;
@@ -64,6 +65,7 @@ pub struct ReplicateEstimator<'a> {
     lower_bound: Option<f64>,
     budget: Budget,
     method: Method,
+    seed: Seed,
     is_finished: bool,
 }
 
@@ -91,22 +93,10 @@ impl<'a> ReplicateEstimator<'a> {
             return Err(Error::invalid("settings", problem));
         }
         let seed = seed.into().child("replicates");
-        let mut offers = FirstPrimary {
-            method,
-            seed,
-            taken: None,
-            lower_bound: None,
-        };
+        let mut offers = Offered::new();
         model.offer(&mut offers, seed.child("offers"), observer)?;
-        let (record, runner) = offers
-            .taken
-            .ok_or_else(|| Error::invalid("model", "it offers no primary bridge"))?;
-        if !(record.cost > 0.0 && record.cost.is_finite()) {
-            return Err(Error::invalid(
-                "cost of a step",
-                format!("{} is not positive and finite", record.cost),
-            ));
-        }
+        let first = offers.first_primary()?;
+        let (record, runner) = (offers.records.remove(first), offers.runners.remove(first));
         let budget = Budget::new(settings, record.cost);
         Ok(Self {
             runner,
@@ -114,6 +104,7 @@ impl<'a> ReplicateEstimator<'a> {
             lower_bound: offers.lower_bound,
             budget,
             method,
+            seed,
             is_finished: false,
         })
     }
@@ -123,9 +114,14 @@ impl<'a> ReplicateEstimator<'a> {
     pub fn run(&mut self, observer: &dyn Observer) -> Result<()> {
         let ceiling = self.budget.ceiling / self.record.cost;
         while let Some(growth) = self.next_growth(ceiling) {
-            let round = self
-                .runner
-                .round(self.record.passes.last(), growth, ceiling, observer)?;
+            let round = self.runner.round(
+                self.method,
+                self.seed,
+                self.record.passes.last(),
+                growth,
+                ceiling,
+                observer,
+            )?;
             self.record.passes.push(round);
         }
         self.is_finished = true;

@@ -1,15 +1,15 @@
 //! The rounds of SMC or parallel tempering along one bridge, behind an interface with no types.
 
-use mixwell_core::{Bridge, Candidate, Error, Kernel, Observer, Offers, Result, Role, Seed};
+use mixwell_core::{Bridge, Error, Kernel, Observer, Result, Seed};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Method;
-use crate::estimator::{BridgeRecord, Pass};
+use crate::estimator::Pass;
 use crate::packing::{pack, unpack};
 use crate::parallel::MAX_RUNGS;
 use crate::smc::Pilot;
-use crate::{Ladders, Schedule, Smc, SmcSettings};
+use crate::{Ladders, Schedule, Smc, SmcSettings, offered};
 
 const POPULATIONS: u64 = 32;
 const LADDERS: u64 = 16;
@@ -21,50 +21,17 @@ const AFFORDED_STEPS: f64 = 20_000.0;
 const FIRST_SCANS: u64 = 32;
 const MAX_STEPS: f64 = Schedule::MAX_STEPS as f64;
 
-/// Keeps a model's first primary bridge, and its best bound.
-pub(super) struct FirstPrimary<'a> {
-    pub(super) method: Method,
-    pub(super) seed: Seed,
-    pub(super) taken: Option<(BridgeRecord, Box<dyn Runner + 'a>)>,
-    pub(super) lower_bound: Option<f64>,
-}
-
-impl<'a> Offers<'a> for FirstPrimary<'a> {
-    fn bridge<B, K>(&mut self, candidate: Candidate<B, K>)
+impl<'a> offered::Route<'a> for Box<dyn Runner + 'a> {
+    fn along<B, K>(bridge: B, kernel: K) -> Self
     where
         B: Bridge<State: Send + Sync + Serialize + DeserializeOwned> + Clone + Send + Sync + 'a,
         K: Kernel<B> + Clone + Send + Sync + 'a,
     {
-        let Candidate {
-            name,
+        Box::new(Route {
             bridge,
             kernel,
-            cost,
-            role,
-        } = candidate;
-        if role == Role::Primary && self.taken.is_none() {
-            let route = Route {
-                bridge,
-                kernel,
-                method: self.method,
-                seed: self.seed,
-                work: Work::new(),
-            };
-            self.taken = Some((
-                BridgeRecord {
-                    name,
-                    role,
-                    cost,
-                    passes: Vec::new(),
-                },
-                Box::new(route),
-            ));
-        }
-    }
-
-    fn lower_bound(&mut self, log_z: f64) {
-        let bounds = self.lower_bound.into_iter().chain([log_z]);
-        self.lower_bound = bounds.filter(|bound| bound.is_finite()).reduce(f64::max);
+            work: Work::new(),
+        })
     }
 }
 
@@ -73,6 +40,8 @@ pub(super) trait Runner: Send {
     /// All rounds together are to stay under `ceiling` sweeps.
     fn round(
         &mut self,
+        method: Method,
+        seed: Seed,
         last: Option<&Pass>,
         growth: f64,
         ceiling: f64,
@@ -92,8 +61,6 @@ pub(super) trait Runner: Send {
 struct Route<B: Bridge, K> {
     bridge: B,
     kernel: K,
-    method: Method,
-    seed: Seed,
     work: Work<B::State>,
 }
 
@@ -132,11 +99,11 @@ where
     K: Kernel<B> + Clone + Sync,
 {
     /// The pilot's schedule, and the sweeps that it took.
-    fn pilot(&mut self, observer: &dyn Observer) -> Result<(Schedule, u64)> {
+    fn pilot(&mut self, seed: Seed, observer: &dyn Observer) -> Result<(Schedule, u64)> {
         let settings = SmcSettings::new().particles(PILOT_PARTICLES);
         let pilot = match &mut self.work.pilot {
             Some(pilot) => pilot,
-            none => none.insert(Pilot::new(&self.bridge, &settings, self.seed)?),
+            none => none.insert(Pilot::new(&self.bridge, &settings, seed)?),
         };
         pilot.run(&self.bridge, &self.kernel, observer)?;
         Ok((pilot.schedule()?, pilot.sweeps()))
@@ -144,6 +111,7 @@ where
 
     fn smc_round(
         &mut self,
+        seed: Seed,
         last: Option<&Pass>,
         growth: f64,
         ceiling: f64,
@@ -175,11 +143,7 @@ where
                     .replicates(POPULATIONS)
                     .particles(particles as u64);
                 let settings = settings.schedule(shape.resized(steps as usize)?);
-                none.insert(Smc::new(
-                    &self.bridge,
-                    &settings,
-                    self.seed.nth(work.rounds),
-                )?)
+                none.insert(Smc::new(&self.bridge, &settings, seed.nth(work.rounds))?)
             }
         };
         job.run(&self.bridge, &self.kernel, observer)?;
@@ -198,6 +162,7 @@ where
 
     fn ladder_round(
         &mut self,
+        seed: Seed,
         growth: f64,
         shape: &Schedule,
         observer: &dyn Observer,
@@ -207,7 +172,7 @@ where
             Some(ladders) => ladders,
             none => {
                 let ladder = shape.resized((shape.steps() + 1).min(MAX_RUNGS - 1))?;
-                none.insert(Ladders::new(&self.bridge, ladder, LADDERS, self.seed)?)
+                none.insert(Ladders::new(&self.bridge, ladder, LADDERS, seed)?)
             }
         };
         if !work.is_retuned {
@@ -238,15 +203,17 @@ where
 {
     fn round(
         &mut self,
+        method: Method,
+        seed: Seed,
         last: Option<&Pass>,
         growth: f64,
         ceiling: f64,
         observer: &dyn Observer,
     ) -> Result<Pass> {
-        let (shape, pilot_sweeps) = self.pilot(observer)?;
-        let (pass, sweeps) = match self.method {
-            Method::Smc => self.smc_round(last, growth, ceiling, &shape, observer)?,
-            Method::ParallelTempering => self.ladder_round(growth, &shape, observer)?,
+        let (shape, pilot_sweeps) = self.pilot(seed, observer)?;
+        let (pass, sweeps) = match method {
+            Method::Smc => self.smc_round(seed, last, growth, ceiling, &shape, observer)?,
+            Method::ParallelTempering => self.ladder_round(seed, growth, &shape, observer)?,
         };
         self.work.sweeps = [self.work.sweeps[0].max(pilot_sweeps) + sweeps, sweeps];
         self.work.rounds += 1;

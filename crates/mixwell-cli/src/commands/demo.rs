@@ -79,7 +79,7 @@ pub(crate) fn run(args: Args, session: &Session) -> Result<impl Report> {
     trainer.run(&training, &watch)?;
     let rbm = &trainer.rbm()?;
     let settings = Settings::new().base(Base::Data).pass(256, 2000);
-    let estimate = log_z(rbm, Some(&training), &settings, seed, &watch)?.estimate;
+    let estimate = log_z(rbm, Some(&training), &settings, seed, &watch)?.log_z;
     let exact_log_z = rbm.exact_log_z(&watch)?;
     let score = log_likelihood(rbm, &held_out, &estimate)?;
     // The chains start from blank images, so that no sample is a copy of the data.

@@ -241,9 +241,9 @@ impl Outcome {
         };
         match &self.found {
             Some(found) => {
-                report.set_estimate(&found.estimate);
+                report.set_estimate(&found.log_z);
                 report.warnings = found
-                    .estimate
+                    .log_z
                     .verdict
                     .reasons()
                     .map(ToString::to_string)

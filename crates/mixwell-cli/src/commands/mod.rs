@@ -43,7 +43,6 @@ impl Command {
             Self::Train(args) => train::run(args, session),
             Self::Anneal(args) => session.print(anneal::run(args, session)?),
             Self::Diagnose(args) => diagnose::run(args, session),
-
             Self::Chain(args) => chain::run(args, session),
             Self::Completions(args) => session.print(completions::run(args)?),
         }

@@ -108,7 +108,7 @@ pub(crate) fn run(args: Args, session: &Session) -> Result<ExitCode> {
     let [chains, draws, variables] = samples.shape;
     session.print(Sampled {
         problem,
-        converged: samples.summary.converged(),
+        converged: samples.summary.is_converged(),
         warnings: samples
             .summary
             .verdict

@@ -8,7 +8,7 @@ use anyhow::Result;
 use mixwell::Estimate;
 use mixwell::ebm::Data;
 use mixwell::io::Input;
-use mixwell::score::typed_log_likelihood;
+use mixwell::score::log_likelihood;
 use serde::Serialize;
 
 use super::logz::{EstimatorFlags, LogZReport};
@@ -73,11 +73,11 @@ pub(crate) fn run(args: Args, session: &Session) -> Result<ExitCode> {
                 return session.print(report);
             }
             let report = outcome.report(session);
-            (outcome.found.map(|found| found.estimate), report)
+            (outcome.found.map(|found| found.log_z), report)
         }
     };
     let score = estimate
-        .map(|estimate| typed_log_likelihood(&rbm, data, &estimate))
+        .map(|estimate| log_likelihood(&rbm, data, &estimate))
         .transpose()?;
     log_z.interval = score.as_ref().map(|score| score.interval);
     log_z.seconds = session.seconds();

@@ -97,6 +97,34 @@ impl Stream {
         Some(passed)
     }
 
+    /// As [`pick`](Self::pick), from the logarithms of the weights. There is none if all are `-inf`.
+    /// NaN counts as `-inf`.
+    ///
+    /// It takes the largest after adding Gumbel noise, which needs no exponentials or sums.
+    #[inline(always)]
+    pub fn log_pick(&mut self, log_weights: &[f64]) -> Option<usize> {
+        if self.script.is_some() {
+            return self.follow_log_pick(log_weights);
+        }
+        let (mut best, mut highest) = (0, f64::NEG_INFINITY);
+        for (index, log_weight) in log_weights.iter().enumerate() {
+            let score = log_weight + self.gumbel();
+            best = std::hint::select_unpredictable(score > highest, index, best);
+            highest = if score > highest { score } else { highest };
+        }
+        (highest > f64::NEG_INFINITY).then_some(best)
+    }
+
+    #[cold]
+    fn follow_log_pick(&mut self, log_weights: &[f64]) -> Option<usize> {
+        let largest = log_weights
+            .iter()
+            .copied()
+            .fold(f64::NEG_INFINITY, f64::max);
+        let weights = log_weights.iter().map(|x| (x - largest).exp().max(0.0));
+        self.pick(&weights.collect::<Vec<_>>())
+    }
+
     #[cold]
     fn follow_chance(&mut self, log_probability: f64) -> Option<bool> {
         let log_probability = match log_probability.is_nan() {
@@ -132,7 +160,7 @@ impl Streams {
     /// and gives `visit` each outcome with the probability of that sequence.
     ///
     /// All its randomness must come from [`Stream::below`], [`Stream::chance`],
-    /// [`Stream::log_chance`] and [`Stream::pick`]. Any other draw is an error.
+    /// [`Stream::log_chance`], [`Stream::pick`] and [`Stream::log_pick`]. Any other draw is an error.
     ///
     /// ```
     /// use mixwell_core::Streams;
@@ -159,7 +187,7 @@ impl Streams {
                 _ => {
                     return invalid(
                         "a draw was made that cannot be enumerated; use only the stream's \
-                         `below`, `chance`, `log_chance` and `pick`",
+                         `below`, `chance`, `log_chance`, `pick` and `log_pick`",
                     );
                 }
             };
@@ -199,14 +227,18 @@ mod tests {
         let experiment = |rng: &mut Stream| match (rng.chance(0.25), rng.log_chance(0.5f64.ln())) {
             (true, _) => rng.below(3),
             (false, true) => rng.pick(&[0.0, 1.0, 0.0, 2.0, 0.0]).unwrap(),
-            (false, false) => 0,
+            (false, false) => {
+                let log_weights = [900.0, f64::NEG_INFINITY, 900.0 + 2f64.ln(), f64::NAN];
+                rng.log_pick(&log_weights).unwrap()
+            }
         };
-        let expected = [11.0 / 24.0, 5.0 / 24.0, 2.0 / 24.0, 6.0 / 24.0];
+        let expected = [5.0 / 24.0, 5.0 / 24.0, 8.0 / 24.0, 6.0 / 24.0];
         let (mut rng, mut counts) = (Seed::from(1).stream(0), [0.0; 4]);
         (0..100_000).for_each(|_| counts[experiment(&mut rng)] += 1.0);
         for ((exact, count), expected) in law(experiment).unwrap().iter().zip(counts).zip(expected)
         {
-            assert!((exact - expected).abs() < 1e-15);
+            // A log weight of 900 is itself rounded to 1e-13.
+            assert!((exact - expected).abs() < 1e-13);
             assert!((count - 1e5 * expected).abs() < 4.0 * (1e5 * expected).sqrt());
         }
     }
@@ -233,5 +265,6 @@ mod tests {
         for weights in [&[][..], &[0.0], &[2.0, -1.0], &[f64::NAN], &[f64::INFINITY]] {
             assert_eq!(rng.pick(weights), None);
         }
+        assert_eq!(rng.log_pick(&[f64::NEG_INFINITY, f64::NAN]), None);
     }
 }

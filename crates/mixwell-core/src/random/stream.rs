@@ -22,6 +22,7 @@ pub struct Stream {
     vector: VectorState,
     normals: Reserve,
     exponentials: Reserve,
+    gumbels: Reserve,
     /// Makes the discrete choices during [`Streams::enumerate`].
     #[serde(skip)]
     pub(super) script: Option<Box<Script>>,
@@ -38,6 +39,7 @@ impl Reserve {
     #[inline]
     fn take(&mut self, refill: impl FnOnce(&mut [f64])) -> f64 {
         if self.left == 0 {
+            std::hint::cold_path();
             refill(&mut self.values);
             self.left = self.values.len();
         }
@@ -53,6 +55,7 @@ impl Stream {
             vector: VectorState::keyed_by(cipher),
             normals: Reserve::default(),
             exponentials: Reserve::default(),
+            gumbels: Reserve::default(),
             script: None,
         }
     }
@@ -75,6 +78,13 @@ impl Stream {
     pub fn exponential(&mut self) -> f64 {
         self.exponentials
             .take(|values| fill_exponential(&mut self.vector, values))
+    }
+
+    /// A standard Gumbel draw: minus the logarithm of an exponential one.
+    #[inline]
+    pub(super) fn gumbel(&mut self) -> f64 {
+        self.gumbels
+            .take(|values| fill_gumbel(&mut self.vector, values))
     }
 
     /// Fills `out` with uniform draws from the open interval (0, 1).
@@ -112,6 +122,13 @@ fn fill_normal(state: &mut VectorState, out: &mut [f64]) {
 #[inline(never)]
 fn fill_exponential(state: &mut VectorState, out: &mut [f64]) {
     dispatch!(simd::level(), simd => VectorStream::new(simd, state).fill_exponential(out));
+}
+
+#[inline(never)]
+fn fill_gumbel(state: &mut VectorState, out: &mut [f64]) {
+    fill_exponential(state, out);
+    simd::ln_in_place(out);
+    out.iter_mut().for_each(|value| *value = -*value);
 }
 
 impl TryRng for Stream {

@@ -22,7 +22,10 @@ pub type Aligned<T> = aligned_vec::AVec<T, aligned_vec::ConstAlign<64>>;
 
 /// An [`Aligned`] vector of `len` copies of `value`.
 pub fn aligned<T: Clone>(value: T, len: usize) -> Aligned<T> {
-    Aligned::from_iter(64, std::iter::repeat_n(value, len))
+    let mut values = Aligned::<T>::with_capacity(64, len);
+    crate::memory::advise(values.as_mut_ptr().cast(), len * size_of::<T>());
+    values.resize(len, value);
+    values
 }
 
 thread_local! {

@@ -14,7 +14,7 @@ pub use closure::{
 };
 pub use distribution::{Density, FromDistribution, Independent, from_distribution};
 pub use geometric::{Geometric, Pair};
-pub use normal::MultivariateNormal;
+pub use normal::{MultivariateNormal, UnivariateNormal};
 pub use scratch::{
     FromFnWith, FromGradientFnWith, WithScratch, from_fn_with, from_gradient_fn_with,
 };

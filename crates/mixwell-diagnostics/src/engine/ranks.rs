@@ -4,6 +4,7 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
+use mixwell_core::memory::with_huge_pages;
 use rayon::prelude::*;
 
 use super::autocovariance::PARALLEL_VALUES;
@@ -61,8 +62,8 @@ pub(crate) struct SortSpace {
 impl SortSpace {
     pub(crate) fn new(size: usize) -> Self {
         Self {
-            entries: vec![0; size],
-            spare: vec![0.0; size],
+            entries: with_huge_pages(vec![0; size]),
+            spare: with_huge_pages(vec![0.0; size]),
         }
     }
 }

@@ -81,7 +81,7 @@ pub struct Summary {
 
 impl Summary {
     /// True when no check failed. No check can see a region that no chain visited.
-    pub fn converged(&self) -> bool {
+    pub fn is_converged(&self) -> bool {
         self.verdict.passed()
     }
 
@@ -122,7 +122,10 @@ pub fn summarize(draws: &Draws, criteria: &Criteria, observer: &dyn Observer) ->
     let next_tile = || tiles.lock().ok()?.next();
     let tracker = Tracker::new(observer, "diagnostics", 0, count as u64);
     tracker.for_each(0..workers, |_| {
-        let (mut columns, mut space) = (vec![0.0; width * size], SortSpace::new(size));
+        let (mut columns, mut space) = (
+            mixwell_core::memory::with_huge_pages(vec![0.0; width * size]),
+            SortSpace::new(size),
+        );
         while let Some((tile, first)) = next_tile() {
             draws.copy_columns(first, &mut columns[..tile.len() * size]);
             for (k, column) in columns.chunks_exact_mut(size).take(tile.len()).enumerate() {

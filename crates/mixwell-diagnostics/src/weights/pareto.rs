@@ -1,6 +1,8 @@
 //! The generalised Pareto fit to the largest weights.
 
+use fearless_simd::{f64x8, prelude::*};
 use mixwell_core::logspace::log_sum_exp;
+use mixwell_core::simd::{self, dispatch};
 
 use super::rounding_gap;
 use crate::statistic::finite;
@@ -96,16 +98,29 @@ fn first_quartile(sorted: &[f64]) -> f64 {
     sorted[(sorted.len() + 2) / 4 - 1]
 }
 
+/// The sum of `ln(1 + factor * x)` over `values`, where every product is above -1.
+fn sum_ln_1p(factor: f64, values: &[f64]) -> f64 {
+    let (groups, rest) = values.as_chunks::<8>();
+    let whole = dispatch!(simd::level(), simd => {
+        let mut sums = f64x8::splat(simd, 0.0);
+        for group in groups {
+            let x = f64x8::load_array_ref(simd, group) * factor;
+            let rounded = x + 1.0;
+            // The second term restores what rounding took from a small `x`.
+            sums += simd::ln(simd, rounded) + (x - (rounded - 1.0)) / rounded;
+        }
+        sums.reduce_sum()
+    });
+    whole + rest.iter().map(|x| (factor * x).ln_1p()).sum::<f64>()
+}
+
 impl Pareto {
     /// Averages `theta = -shape / scale` over a grid, by its profile likelihood. Zhang and Stephens
     /// (2009), *A new and efficient estimation method for the generalized Pareto distribution*.
     fn fit(location: f64, sorted_excess: &[f64]) -> Result<Self, Undefined> {
         let count = sorted_excess.len();
         let (n, points) = (count as f64, 30 + count.isqrt());
-        let shape_at = |theta: f64| {
-            let logs = sorted_excess.iter().map(|x| (-theta * x).ln_1p());
-            logs.sum::<f64>() / n
-        };
+        let shape_at = |theta: f64| sum_ln_1p(-theta, sorted_excess) / n;
         let scale_at = |theta: f64, shape: f64| match theta {
             0.0 => sorted_excess.iter().sum::<f64>() / n,
             _ => -shape / theta,

@@ -57,7 +57,7 @@ fn tied_ranks_are_averaged() {
     }));
     assert_close(summary.parameters[0].rhat.unwrap(), 1.0, 0.003);
     assert_eq!(summary.parameters[0].ess_tail, Err(Undefined::TiedTail));
-    assert!(summary.converged());
+    assert!(summary.is_converged());
 }
 
 #[test]
@@ -72,11 +72,11 @@ fn stuck_is_not_the_same_as_constant_or_rare() {
     assert_eq!(stuck_chain(&stops), Some(2));
 
     let constant = judge(&[vec![0.1; 100], vec![0.1; 100]]);
-    assert!(constant.converged() && constant.parameters[0].rhat == Err(Undefined::Constant));
+    assert!(constant.is_converged() && constant.parameters[0].rhat == Err(Undefined::Constant));
     assert_eq!(constant.verdict.warnings, [DrawsReason::NothingVaries]);
     let mut rare = vec![vec![0.0; 1000]; 4];
     (rare[0][10], rare[1][700], rare[1][900]) = (1.0, 1.0, 1.0);
-    assert!(judge(&rare).converged());
+    assert!(judge(&rare).is_converged());
 }
 
 #[test]
@@ -147,7 +147,7 @@ fn of_sampler_columns_only_the_log_density_is_judged() {
         let draws = Draws::strided(&values, [4, 1000, 3], [1000, 1, 4000]).unwrap();
         let summary = summary_of(draws.names(&names));
         assert_eq!(
-            (summary.converged(), summary.divergences),
+            (summary.is_converged(), summary.divergences),
             (converged, Some(7))
         );
         let (count, total) = (7, 4000);

@@ -111,8 +111,8 @@ impl Readout {
         }
         let mut offset = Some(self.single_offset[start..start + len].as_chunks::<16>().0);
         for term in terms {
-            for (index, part) in term.projection.parts.iter().enumerate() {
-                let scale = f32x16::splat(simd, (term.factor * part.step) as f32);
+            for (index, step) in term.projection.steps.iter().enumerate() {
+                let scale = f32x16::splat(simd, (term.factor * step) as f32);
                 let sums = term.sums[index * term.projection.width + start..][..len]
                     .as_chunks::<16>()
                     .0;
@@ -143,14 +143,14 @@ impl Readout {
         let activations = &mut [0.0; CHUNK][..out.len()];
         activations.copy_from_slice(&self.offset[start..][..out.len()]);
         for term in terms {
-            for (part, sums) in term
+            for (step, sums) in term
                 .projection
-                .parts
+                .steps
                 .iter()
                 .zip(term.sums.chunks(term.projection.width))
             {
                 for (activation, &sum) in activations.iter_mut().zip(&sums[start..]) {
-                    *activation += term.factor * part.step * f64::from(sum);
+                    *activation += term.factor * step * f64::from(sum);
                 }
             }
         }

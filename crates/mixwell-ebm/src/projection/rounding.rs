@@ -1,6 +1,7 @@
 //! Writing a real matrix as planes of 16-bit integers.
 
 use fearless_simd::{f64x8, i16x8, prelude::*};
+use mixwell_core::memory::with_huge_pages;
 use mixwell_core::simd::{self, dispatch};
 
 /// A float of either width.
@@ -153,7 +154,7 @@ impl<T: Real> Matrix<'_, T> {
     fn plane(self, step: f64, segment_rows: usize, segment_columns: usize) -> Plane {
         // Adding this leaves a double's nearest integer in the low bits.
         const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
-        let (mut values, scale) = (vec![0; self.values.len()], step.recip());
+        let (mut values, scale) = (with_huge_pages(vec![0; self.values.len()]), step.recip());
         dispatch!(simd::level(), _ => for (digit, &value) in values.iter_mut().zip(self.values) {
             *digit = (value.into() * scale + ROUNDER).to_bits() as i16;
         });
@@ -203,7 +204,7 @@ impl Plane {
             ..
         } = self.by_rows;
         let rows = values.len() / columns;
-        let mut transposed = vec![0; values.len()];
+        let mut transposed = with_huge_pages(vec![0; values.len()]);
         let (whole_rows, whole_columns) = (rows / 8 * 8, columns / 8 * 8);
         // A band of 32 rows fills whole cache lines of the result.
         dispatch!(simd::level(), simd => for band in (0..whole_rows).step_by(32) {

@@ -4,10 +4,11 @@
 //! tables of all 16 sums of each four rows (Arlazarov et al. 1970), and make one addition for four bits.
 
 use fearless_simd::{i16x32, prelude::*};
+use mixwell_core::memory::prefetch;
 use mixwell_core::simd::{self, Aligned, aligned, dispatch};
 
 use super::part::{Part, TILE};
-use super::{LINE, Projection, Sums};
+use super::{LINE, Projection, Sums, is_totalled};
 use crate::BinaryData;
 
 /// Tables in use at once. Eight take 16 kB, half of the smallest first-level cache.
@@ -23,6 +24,8 @@ pub(crate) struct Workspace {
     tables: Aligned<i16>,
     /// One tile's running sums for every lane.
     running: Aligned<i16>,
+    /// Their totals over the parts of a plane.
+    totals: Aligned<i32>,
     /// For each lane in turn, the rows to add or subtract.
     changes: Vec<Change>,
     /// Where each lane's changes end.
@@ -40,6 +43,7 @@ impl Default for Workspace {
         Self {
             tables: aligned(0, 0),
             running: aligned(0, 0),
+            totals: aligned(0, 0),
             changes: Vec::new(),
             ends: Vec::new(),
         }
@@ -82,6 +86,14 @@ impl Job<'_> {
         }
         count / lanes.max(1)
     }
+
+    /// Whether tables are quicker than each lane's own rows, by measured costs in half cycles.
+    fn suits_tables(&self) -> bool {
+        let vectors = self.width / 16;
+        let by_changes =
+            dispatch!(simd::level(), _ => self.changes_per_lane()) * (2 * vectors + 12);
+        by_changes >= self.part.rows / 4 * vectors * (5 + 160 / self.inputs.rows().max(1)) / 4
+    }
 }
 
 impl Workspace {
@@ -92,32 +104,120 @@ impl Workspace {
         previous: Option<&BinaryData>,
         sums: &mut Sums,
     ) {
-        let width = projection.width;
-        for (index, part) in projection.parts.iter().enumerate() {
-            let job = Job {
+        let (width, mut offset) = (projection.width, 0);
+        for parts in &projection.planes {
+            let job = |part, previous, offset| Job {
                 part,
                 inputs,
                 previous,
-                offset: index * width,
+                offset,
                 width,
             };
-            self.make_room(job);
-            // Measured costs, in half cycles for each lane.
-            let vectors = width / 16;
-            let by_changes =
-                dispatch!(simd::level(), _ => job.changes_per_lane()) * (2 * vectors + 12);
-            let by_tables = part.rows / 4 * vectors * (5 + 160 / inputs.rows().max(1)) / 4;
-            if by_changes < by_tables {
-                dispatch!(simd::level(), _ => self.list_changes(job));
-                dispatch!(simd::level(), simd => self.add_changes(simd, job, sums));
-            } else {
-                for column in (0..width).step_by(TILE) {
-                    if width - column >= TILE {
-                        dispatch!(simd::level(), simd => self.look_up::<_, 2>(simd, job, column, sums));
-                    } else {
-                        dispatch!(simd::level(), simd => self.look_up::<_, 1>(simd, job, column, sums));
-                    }
+            self.make_room(job(&parts[0], None, offset));
+            if is_totalled(parts) {
+                self.total(parts, job(&parts[0], None, offset), sums);
+                offset += 2 * width;
+                continue;
+            }
+            for part in parts {
+                self.multiply_part(job(part, previous, offset), sums);
+                offset += width;
+            }
+        }
+    }
+
+    fn multiply_part(&mut self, job: Job<'_>, sums: &mut Sums) {
+        if !job.suits_tables() {
+            dispatch!(simd::level(), _ => self.list_changes(job));
+            return dispatch!(simd::level(), simd => self.add_changes(simd, job, sums));
+        }
+        for column in (0..job.width).step_by(TILE) {
+            match job.width - column >= TILE {
+                true => {
+                    dispatch!(simd::level(), simd => self.store_tile::<_, 2>(simd, job, column, sums));
                 }
+                false => {
+                    dispatch!(simd::level(), simd => self.store_tile::<_, 1>(simd, job, column, sums));
+                }
+            }
+        }
+    }
+
+    /// Adds up all the `parts` from scratch, a tile at a time, so that only their total leaves the cache.
+    fn total(&mut self, parts: &[Part], job: Job<'_>, sums: &mut Sums) {
+        self.totals.resize(job.inputs.rows() * TILE, 0);
+        let middle = &parts[parts.len() / 2];
+        let by_tables = Job {
+            part: middle,
+            ..job
+        }
+        .suits_tables();
+        for column in (0..job.width).step_by(TILE) {
+            match job.width - column >= TILE {
+                true => {
+                    dispatch!(simd::level(), simd => self.total_tile::<_, 2>(simd, parts, job, by_tables, column, sums));
+                }
+                false => {
+                    dispatch!(simd::level(), simd => self.total_tile::<_, 1>(simd, parts, job, by_tables, column, sums));
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn total_tile<S: Simd, const N: usize>(
+        &mut self,
+        simd: S,
+        parts: &[Part],
+        job: Job<'_>,
+        by_tables: bool,
+        column: usize,
+        sums: &mut Sums,
+    ) {
+        let count = job.inputs.rows() * N * LINE;
+        self.totals[..count].fill(0);
+        for (index, part) in parts.iter().enumerate() {
+            let next = parts
+                .get(index + 1)
+                .map_or(&[][..], |next| next.tile::<N>(column));
+            match by_tables {
+                true => self.look_up::<S, N>(simd, Job { part, ..job }, column, next),
+                false => self.add_ones::<S, N>(simd, Job { part, ..job }, column),
+            }
+            for (total, &sum) in self.totals[..count].iter_mut().zip(&self.running[..count]) {
+                *total += i32::from(sum);
+            }
+        }
+        for (lane, totals) in self.totals[..count].chunks_exact(N * LINE).enumerate() {
+            let (low, high) = sums.lane_mut(lane)[job.offset + column..].split_at_mut(job.width);
+            for ((low, high), total) in low.iter_mut().zip(high).zip(totals) {
+                (*low, *high) = (*total as i16, ((total + 0x8000) >> 16) as i16);
+            }
+        }
+    }
+
+    /// Leaves in `running` each lane's sums of the tile of `N` lines at `column`, row by row.
+    #[inline(always)]
+    fn add_ones<S: Simd, const N: usize>(&mut self, simd: S, job: Job<'_>, column: usize) {
+        let running = &mut lines_mut::<N>(&mut self.running)[..job.inputs.rows()];
+        let empty: &Lines<N> = &job.part.empty[column..].as_chunks().0.as_chunks().0[0];
+        for (lane, running) in running.iter_mut().enumerate() {
+            let words = &job.inputs.words(lane)[job.part.words.clone()];
+            let mut totals = [i16x32::splat(simd, 0); N];
+            for (rows, &word) in job.part.tile::<N>(column).chunks(64).zip(words) {
+                let mut ones = word;
+                while ones != 0 {
+                    for (total, line) in
+                        totals.iter_mut().zip(&rows[ones.trailing_zeros() as usize])
+                    {
+                        *total += i16x32::load_array_ref(simd, line);
+                    }
+                    ones &= ones - 1;
+                }
+            }
+            for line in 0..N {
+                (totals[line] + i16x32::load_array_ref(simd, &empty[line]))
+                    .store_array(&mut running[line]);
             }
         }
     }
@@ -182,15 +282,32 @@ impl Workspace {
         }
     }
 
-    /// Sums the tile of `N` lines at `column` for every lane, through tables.
     #[inline(always)]
-    fn look_up<S: Simd, const N: usize>(
+    fn store_tile<S: Simd, const N: usize>(
         &mut self,
         simd: S,
         job: Job<'_>,
         column: usize,
         sums: &mut Sums,
     ) {
+        self.look_up::<S, N>(simd, job, column, &[]);
+        let running = &lines_mut::<N>(&mut self.running)[..job.inputs.rows()];
+        for (lane, running) in running.iter().enumerate() {
+            lines_mut::<N>(&mut sums.lane_mut(lane)[job.offset + column..])[0] = *running;
+        }
+    }
+
+    /// Leaves in `running` each lane's sums of the tile of `N` lines at `column`, through tables.
+    /// Meanwhile it fetches the rows that come `next`.
+    #[inline(always)]
+    fn look_up<S: Simd, const N: usize>(
+        &mut self,
+        simd: S,
+        job: Job<'_>,
+        column: usize,
+        next: &[Lines<N>],
+    ) {
+        let mut next = next.chunks(4 * TABLES);
         let tables = &mut lines_mut::<N>(&mut self.tables).as_chunks_mut::<16>().0[..TABLES];
         let running = &mut lines_mut::<N>(&mut self.running)[..job.inputs.rows()];
         running.fill(job.part.empty[column..].as_chunks().0.as_chunks().0[0]);
@@ -205,6 +322,11 @@ impl Workspace {
             for (table, rows) in tables.iter_mut().zip(groups) {
                 fill_table(simd, rows, table);
             }
+            next.next()
+                .unwrap_or_default()
+                .as_flattened()
+                .iter()
+                .for_each(prefetch);
             let words = job.inputs.word_column(job.part.words.start + pass / 2);
             let shift = 32 * (pass % 2);
             // The two arms differ in that the first's inner loop has a fixed length, and unrolls.
@@ -213,9 +335,6 @@ impl Workspace {
             } else {
                 add_entries(simd, &tables[..groups.len()], words, shift, running);
             }
-        }
-        for (lane, running) in running.iter().enumerate() {
-            lines_mut::<N>(&mut sums.lane_mut(lane)[job.offset + column..])[0] = *running;
         }
     }
 }

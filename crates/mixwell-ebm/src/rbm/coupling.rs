@@ -98,7 +98,7 @@ pub(super) fn check_size(name: &'static str, values: &[f64]) -> Result<()> {
 }
 
 impl HiddenLayer {
-    pub(super) fn from_bits(digits: &Digits, bias: &[f64]) -> Self {
+    fn from_bits(digits: &Digits, bias: &[f64]) -> Self {
         let (projection, mut readout) = (Projection::of(digits), Readout::default());
         readout.prepare(bias.iter().copied(), once((&projection, 1.0)));
         Self {
@@ -138,7 +138,7 @@ impl HiddenLayer {
         match (&self.weights, previous) {
             (Upward::FromBits(weights), None) => weights.apply(bits, &mut inputs.sums, workspace),
             (Upward::FromBits(weights), Some(previous)) => {
-                weights.update(previous, bits, &mut inputs.sums, workspace)
+                weights.update(previous, bits, &mut inputs.sums, workspace);
             }
             (Upward::FromReals(weights), _) => {
                 inputs

@@ -57,7 +57,7 @@ impl Rbm {
             let first = index as u64 * per_piece;
             tracker.in_pieces(first..first + per_piece, 1, |highs| {
                 highs.for_each(|high| {
-                    *sum = log_add_exp(*sum, enumeration.log_sum(high, &mut tile))
+                    *sum = log_add_exp(*sum, enumeration.log_sum(high, &mut tile));
                 });
                 Ok(())
             })

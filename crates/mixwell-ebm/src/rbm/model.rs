@@ -169,7 +169,7 @@ impl Rbm {
         check_width("hidden", given, self.hidden_units())
     }
 
-    fn hidden_activations(&self, units_on: impl Iterator<Item = usize>) -> Vec<f64> {
+    pub(super) fn hidden_activations(&self, units_on: impl Iterator<Item = usize>) -> Vec<f64> {
         self.activations_for(units_on.map(|unit| (unit, 1.0)))
     }
 

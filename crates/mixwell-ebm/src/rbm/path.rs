@@ -1,13 +1,13 @@
 //! Paths of RBMs with the hidden units summed out.
 
 use std::f64::consts::LN_2;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use mixwell_core::logspace::log_add_exp;
 use mixwell_core::{Bridge, Error, Lanes, Model, Result, Streams, Tempered};
 
-use super::coupling::{Coupling, HiddenLayer, Inputs, check_size, share};
-use super::model::check_width;
+use super::coupling::{Coupling, Inputs, check_size, share};
+use super::model::{check_width, sum_softplus};
 use super::{BaseRates, BlockGibbs, RbmState, TypedRbm, Visible};
 use crate::projection::{BitDot, Digits, Matrix, Workspace};
 use crate::{BinaryData, Data, Rbm};
@@ -33,8 +33,8 @@ pub(super) struct Prepared<'a> {
     pub(super) couplings: Vec<Coupling>,
     /// The start's visible part: a mixture of distributions of independent units.
     pub(super) components: Vec<Component>,
-    /// Where the goal's weights are rounded, the goal, and its true hidden layer once it is needed.
-    unrounded: Option<(&'a Rbm, OnceLock<HiddenLayer>)>,
+    /// The goal, where the weights in use are rounded from its own.
+    unrounded: Option<&'a Rbm>,
     /// The constant in the goal's log density.
     log_offset: f64,
 }
@@ -75,7 +75,7 @@ impl<'a> Prepared<'a> {
         let rounded = (round && !visible.is_real())
             .then(|| Digits::rounded(rbm.matrix(), coarsest))
             .flatten();
-        let unrounded = rounded.is_some().then(|| (rbm, OnceLock::new()));
+        let unrounded = rounded.is_some().then_some(rbm);
         let digits = rounded.unwrap_or_else(|| Digits::precise(rbm.matrix()));
         let coupling = Coupling::new(visible, rbm.matrix(), &rbm.hidden_bias, &digits);
         Ok(Self {
@@ -336,23 +336,17 @@ impl Tempered for RbmPath<'_> {
     }
 
     fn add_log_correction(&self, state: &RbmState, out: &mut [f64]) {
-        let Some((goal, unrounded)) = &self.prepared.unrounded else {
+        let Some(goal) = self.prepared.unrounded else {
             return;
         };
-        let unrounded = unrounded.get_or_init(|| {
-            HiddenLayer::from_bits(&Digits::precise(goal.matrix()), &goal.hidden_bias)
-        });
-        let (out, mut inputs) = (&mut out[..state.lanes()], Inputs::default());
-        unrounded.receive(
-            None,
-            (&state.visible, &[]),
-            &mut inputs,
-            &mut Workspace::default(),
-        );
-        // At a gain of zero the two models agree.
+        // At a gain of zero the two models agree, and each hidden unit adds ln 2.
+        let out = &mut out[..state.lanes()];
         let rounded = &self.prepared.couplings[0].hidden;
         rounded.add_log_ratio(&state.inputs[0], 1.0, 0.0, out);
-        unrounded.add_log_ratio(&inputs, 0.0, 1.0, out);
+        for (out, row) in out.iter_mut().zip(state.visible.iter()) {
+            let activations = goal.hidden_activations(row.ones());
+            *out += sum_softplus(&activations) - activations.len() as f64 * LN_2;
+        }
     }
 }
 

@@ -210,7 +210,7 @@ impl Visible {
         match self {
             Self::Binary | Self::Spin => codes.extend(values.filter(|&(_, value)| value > 0.0)),
             Self::Categorical { levels } => {
-                codes.extend(values.map(|(unit, value)| (unit * levels + value as usize, 1.0)))
+                codes.extend(values.map(|(unit, value)| (unit * levels + value as usize, 1.0)));
             }
             Self::Gaussian { mean, std_dev } => codes
                 .extend(values.map(|(unit, value)| (unit, (value - mean[unit]) / std_dev[unit]))),

@@ -15,8 +15,9 @@ fn random_model(sites: usize, weight: impl Fn(f64) -> f64) -> Ising {
 fn random_terms(sites: usize, weight: impl Fn(f64) -> f64) -> Vec<(usize, usize, f64)> {
     let mut rng = Seed::from(sites as u64).stream(0);
     let pairs = (0..sites).flat_map(|i| (i..sites).map(move |j| (i, j)));
-    let terms = pairs.filter_map(|(i, j)| {
-        (j == i + 1 || rng.chance(0.33)).then(|| (i, j, weight(rng.uniform())))
+    let terms = pairs.filter_map(|(i, j)| match j == i + 1 || rng.chance(0.33) {
+        true => Some((i, j, weight(rng.uniform()))),
+        false => None,
     });
     terms.collect()
 }

@@ -273,9 +273,9 @@ fn is_gap(name: &str) -> bool {
 
 fn push(name: &str, sequences: &mut Sequences) {
     if is_gap(name) {
-        sequences.push_gap()
+        sequences.push_gap();
     } else {
-        sequences.push(name)
+        sequences.push(name);
     }
 }
 
@@ -295,7 +295,7 @@ fn push_rows<'a>(
         push_sequence(
             (first_column..row.cells.len()).map(|at| state_name(&row, at)),
             sequences,
-        )
+        );
     });
     Ok(())
 }

@@ -149,7 +149,7 @@ impl Block {
     fn names(&self, key: &str, is_alone: bool) -> impl Iterator<Item = String> {
         let shape = &self.parameter_shape;
         (0..shape.iter().product()).map(move |k| match shape.len() {
-            0 if !key.is_empty() && !(is_alone && key == "arr_0") => key.into(),
+            0 if !(key.is_empty() || is_alone && key == "arr_0") => key.into(),
             0 | 1 if is_alone => k.to_string(),
             _ => format!(
                 "{key}{}",

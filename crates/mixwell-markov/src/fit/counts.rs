@@ -92,7 +92,7 @@ impl Counts {
                     tally[to as usize] += 1;
                 }
                 row.iter_mut().for_each(|(to, count)| {
-                    *count = std::mem::take(&mut tally[*to as usize]) as f64
+                    *count = std::mem::take(&mut tally[*to as usize]) as f64;
                 });
             })
         };

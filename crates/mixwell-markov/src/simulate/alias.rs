@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 
 use crate::matrix::Matrix;
-use crate::memory::with_huge_pages;
+use mixwell_core::memory::with_huge_pages;
 
 /// One of a row's equally likely slots, shared between two successors.
 #[derive(Clone, Copy, Debug, Default)]
@@ -84,9 +84,9 @@ impl AliasTables {
                 row.push((u64::MAX, to as u64, to as u64));
                 shares.push(p * width as f64);
                 if shares[slot] < 1.0 {
-                    poor.push(slot)
+                    poor.push(slot);
                 } else {
-                    rich.push(slot)
+                    rich.push(slot);
                 }
             }
 

@@ -14,8 +14,8 @@ use rayon::prelude::*;
 pub(crate) use self::alias::AliasTables;
 pub use self::walk::Walk;
 use self::walk::{LANES, PIECE, interleave};
-use crate::memory::with_huge_pages;
 use crate::{Error, MarkovChain, Result, Start};
+use mixwell_core::memory::with_huge_pages;
 
 /// The most states that one call may return, over all its paths. A [`Walk`] has no limit.
 pub const MAX_PATH_STATES: usize = 2_000_000_000;

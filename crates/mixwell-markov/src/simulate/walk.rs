@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Starter;
 use super::alias::{AliasTables, with_step};
-use crate::memory::with_huge_pages;
 use crate::{MarkovChain, Result, Start};
+use mixwell_core::memory::with_huge_pages;
 
 /// The paths that one thread steps in turn.
 pub(super) const LANES: usize = 16;

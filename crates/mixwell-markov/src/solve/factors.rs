@@ -10,8 +10,8 @@ use super::ordering::Front;
 use super::{Block, Plan};
 use crate::Result;
 use crate::matrix::{Groups, NONE};
-use crate::memory::with_huge_pages;
 use crate::vector::{add_scaled, dot, largest};
+use mixwell_core::memory::with_huge_pages;
 
 /// The block LU factors of a [`Block`] on the free states of a [`Plan`].
 pub(crate) struct Factors<T> {
@@ -226,8 +226,7 @@ impl<T: Reduce> Factors<T> {
             let front = &plan.fronts[index];
             local.clear();
             let (pivots, neighbours) = (front.pivots.clone(), plan.neighbours(front));
-            local.extend_from_slice(&x[pivots.clone()]);
-            local.extend(neighbours.iter().map(|&place| x[place as usize]));
+            local.extend(places(plan, front).map(|place| x[place]));
             let reduced = self.front(plan, index);
             let mut panels = panels(reduced.pivots);
             while let Some(panel) = if backward {

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use fearless_simd::{f64x8, prelude::*};
+use mixwell_core::memory::prefetch;
 use mixwell_core::simd::{self, dispatch};
 use rayon::prelude::*;
 
@@ -124,6 +125,13 @@ fn tile<S: Simd, const STRIPS: usize>(
         &f[..depth],
     ];
     let strips: [&[Line]; STRIPS] = std::array::from_fn(|strip| &strips[strip * depth..][..depth]);
+    for row in &*out {
+        for strip in 1..=STRIPS {
+            if let Some(last) = row.get(column + 8 * strip - 1) {
+                prefetch(last);
+            }
+        }
+    }
     let mut sums = [[f64x8::splat(simd, 0.0); STRIPS]; TILE_ROWS];
     for k in 0..depth {
         for (sums, left) in sums.iter_mut().zip(left) {

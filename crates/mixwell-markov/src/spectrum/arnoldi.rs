@@ -1,12 +1,15 @@
 //! The dominant invariant subspace of an operator, by Arnoldi's method with thick restarts
 //! (Stewart 2002), and the small eigenproblems that it leads to.
 
+use mixwell_core::simd::{self, dispatch};
 use mixwell_core::{Stream, Tracker};
 use nalgebra::{Complex, DMatrix, DVector};
 
 use super::eigenvalues::eigenvalues;
 use crate::vector::{add_scaled, divide, dot, norm};
 use crate::{Error, Result};
+
+type Eigenpair = (Complex<f64>, DVector<Complex<f64>>);
 
 pub(super) type Basis = Vec<Vec<f64>>;
 pub(super) type Operator<'a> = &'a dyn Fn(&[f64]) -> Vec<f64>;
@@ -17,21 +20,20 @@ const TOLERANCE: f64 = 1e-12;
 
 /// Removes from `vector` its part in the span of the orthonormal `basis`, and returns that part's coordinates.
 pub(super) fn project_out(vector: &mut [f64], basis: &[Vec<f64>]) -> Vec<f64> {
-    let overlaps = basis.iter().map(|direction| {
-        let overlap = dot(vector, direction);
-        add_scaled(vector, -overlap, direction);
-        overlap
+    let mut overlaps = vec![0.0; basis.len()];
+    dispatch!(simd::level(), _ => for (overlap, direction) in overlaps.iter_mut().zip(basis) {
+        *overlap = dot(vector, direction);
+        add_scaled(vector, -*overlap, direction);
     });
-    overlaps.collect()
+    overlaps
 }
 
 /// The combination of `basis` with these coordinates.
 pub(super) fn combine(basis: &[Vec<f64>], coordinates: impl IntoIterator<Item = f64>) -> Vec<f64> {
     let mut vector = vec![0.0; basis[0].len()];
-    basis
-        .iter()
-        .zip(coordinates)
-        .for_each(|(direction, weight)| add_scaled(&mut vector, weight, direction));
+    dispatch!(simd::level(), _ => for (direction, weight) in basis.iter().zip(coordinates) {
+        add_scaled(&mut vector, weight, direction);
+    });
     vector
 }
 
@@ -124,7 +126,7 @@ impl Arnoldi<'_> {
                 .view_mut((0, 0), (count, count))
                 .copy_from(&(rotation.transpose() * square * &rotation));
             (0..count).for_each(|column| {
-                projected[(count, column)] = escape * rotation[(span - 1, column)]
+                projected[(count, column)] = escape * rotation[(span - 1, column)];
             });
             rotated.push(basis.swap_remove(span));
             basis = rotated;
@@ -148,7 +150,7 @@ impl Arnoldi<'_> {
         &mut self,
         matrix: &DMatrix<f64>,
         count: usize,
-    ) -> Result<Vec<(Complex<f64>, DVector<Complex<f64>>)>> {
+    ) -> Result<Vec<Eigenpair>> {
         let (size, scale) = (matrix.nrows(), matrix.amax().max(f64::MIN_POSITIVE));
         let failure = || Error::NotConverged {
             what: "the spectrum",

@@ -189,7 +189,7 @@ impl MarkovChain {
                 eigenvector.resize(self.size(), Complex::ZERO);
                 for (phase, states) in phases.iter().enumerate() {
                     states.iter().for_each(|&state| {
-                        eigenvector[state] = root_of_unity(turn * phase, phases.len())
+                        eigenvector[state] = root_of_unity(turn * phase, phases.len());
                     });
                 }
             }

@@ -5,7 +5,6 @@ use std::mem;
 use mixwell_core::LogDensity;
 use serde::{Deserialize, Serialize};
 
-use super::picker::Picker;
 use super::{Gibbs, Updates, check_blocks, too_short};
 use crate::spare::Spare;
 use crate::{Coordinates, Error, Local, Result, Set, State, Streams, Target, Warmup};
@@ -87,7 +86,7 @@ pub struct ByEvaluation<V, C> {
     blocks: Vec<Vec<usize>>,
     needed: usize,
     #[serde(skip, default = "Spare::default")]
-    trials: Spare<(Picker, Vec<C>)>,
+    trials: Spare<(Vec<f64>, Vec<C>)>,
 }
 
 impl<V: Copy + Ord, C> Gibbs<ByEvaluation<V, C>> {
@@ -170,8 +169,8 @@ impl<V: Copy + Ord, T: Target<Point: Coordinates<Value = V>>> Updates<T>
             }
         };
 
-        let (picker, caches) = self.trials.or_else(Default::default);
-        let weights = picker.log_weights(count);
+        let (weights, caches) = self.trials.or_else(Default::default);
+        weights.resize(count, 0.0);
         if caches.len() < count {
             caches.resize(count, state.cache.clone());
         }
@@ -183,7 +182,7 @@ impl<V: Copy + Ord, T: Target<Point: Coordinates<Value = V>>> Updates<T>
             }
             weights[joint] = target.log_density(&caches[joint]);
         }
-        let chosen = picker.pick(rng).unwrap_or(current);
+        let chosen = rng.log_pick(weights).unwrap_or(current);
         set(&mut state.point, chosen);
         mem::swap(&mut caches[chosen], &mut state.cache);
         Ok(())
@@ -195,14 +194,17 @@ impl<V: Copy + Ord, T: Target<Point: Coordinates<Value = V>>> Updates<T>
 pub struct ByDifference<V> {
     variables: Finite<V>,
     #[serde(skip)]
-    picker: Picker,
+    log_weights: Vec<f64>,
 }
 
 impl<V> Gibbs<ByDifference<V>> {
     /// Single-site sweeps on a target that prices a [`Set`] move by its difference.
     pub fn finite_local(variables: Finite<V>) -> Self {
-        let picker = Picker::default();
-        Self::new(ByDifference { variables, picker })
+        let log_weights = Vec::new();
+        Self::new(ByDifference {
+            variables,
+            log_weights,
+        })
     }
 }
 
@@ -236,7 +238,10 @@ where
             index,
             value: values[rank],
         };
-        let weights = self.picker.log_weights(values.len());
+        if self.log_weights.len() < values.len() {
+            self.log_weights.resize(values.len(), 0.0);
+        }
+        let weights = &mut self.log_weights[..values.len()];
         weights[current] = 0.0;
         // Stepping over the present value by arithmetic leaves no branch to mispredict.
         for other in 0..values.len() - 1 {
@@ -244,7 +249,7 @@ where
             let delta = target.delta(&state.point, &state.cache, &change(rank))?;
             weights[rank] = target.log_ratio(&delta).checked()?;
         }
-        if let Some(chosen) = self.picker.pick(rng).filter(|&k| k != current) {
+        if let Some(chosen) = rng.log_pick(weights).filter(|&k| k != current) {
             let delta = target.delta(&state.point, &state.cache, &change(chosen))?;
             target.commit(&state.point, &mut state.cache, &change(chosen), delta);
             state.point.values_mut()[index] = values[chosen];

@@ -9,7 +9,6 @@
 
 mod conditionals;
 mod finite;
-mod picker;
 mod within;
 
 use serde::{Deserialize, Serialize};
@@ -91,16 +90,39 @@ impl<U> Gibbs<U> {
     {
         let blocks = self.updates.blocks(model, state)?;
         let is_random = self.scan == Scan::Random && warmup.is_none();
-        let info = merged(
-            blocks,
-            #[inline(always)]
-            |turn| {
-                let block = if is_random { rng.below(blocks) } else { turn };
-                self.updates.update(model, state, block, rng, warmup)
-            },
-        )?;
+        let info = match (is_random, blocks) {
+            (true, _) => self.sweep(model, state, rng, warmup, blocks, |_, rng| {
+                rng.below(blocks)
+            }),
+            // With a constant count the sweep unrolls, and a pair of variables stays in registers.
+            (false, 2) => self.sweep(model, state, rng, warmup, 2, |turn, _| turn),
+            (false, _) => self.sweep(model, state, rng, warmup, blocks, |turn, _| turn),
+        }?;
         self.updates.finish(model, state)?;
         Ok(info)
+    }
+
+    #[inline(always)]
+    fn sweep<M: Model>(
+        &mut self,
+        model: &M,
+        state: &mut M::State,
+        rng: &mut Streams,
+        warmup: Option<Warmup>,
+        turns: usize,
+        block_at: impl Fn(usize, &mut Streams) -> usize,
+    ) -> Result<U::Info>
+    where
+        U: Updates<M>,
+    {
+        merged(
+            turns,
+            #[inline(always)]
+            |turn| {
+                let block = block_at(turn, rng);
+                self.updates.update(model, state, block, rng, warmup)
+            },
+        )
     }
 }
 

@@ -30,6 +30,7 @@ pub struct HamiltonianInfo {
 }
 
 impl HamiltonianInfo {
+    #[inline]
     pub(super) fn new(outcome: Option<(Log, Length)>, step_size: f64) -> Self {
         let Some((log, length)) = outcome else {
             return Self {

@@ -235,6 +235,7 @@ impl<'a> Flow<'a> {
     }
 
     /// Moves the chain to the candidate, which must be new.
+    #[inline]
     pub(super) fn elect(&mut self) {
         self.potential.elect();
         self.log.chosen = Some(self.candidate);

@@ -145,7 +145,12 @@ impl<A: Merge> Batches<A> {
                 if self.done > 0 && is_enough(&self.kept) {
                     break;
                 }
-                let length = (self.done / 2).clamp(FIRST_ROUND, BATCHES_PER_ROUND * LONGEST_BATCH);
+                let longest = BATCHES_PER_ROUND * LONGEST_BATCH;
+                let length = match self.effort.tolerances().next() {
+                    Some(_) => (self.done / 2).clamp(FIRST_ROUND, longest),
+                    // With nothing to check, rounds only cost a wait for the threads.
+                    None => (2 * self.done).clamp(64 * FIRST_ROUND, longest),
+                };
                 let end = (self.done + length).next_multiple_of(2 * period);
                 self.round = self.done..end.min(total);
             }

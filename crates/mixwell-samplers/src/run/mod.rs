@@ -288,7 +288,7 @@ impl<S: Send, K: Clone + Send + Sync, I: StepInfo> Run<S, K, I> {
 
 /// Whether more draws are of no use. What the kernel holds against a run, they would not mend.
 fn meets_criteria(sample: &Sample) -> bool {
-    sample.summary.converged() && !sample.verdict.failures.contains(&Reason::NeverMoved)
+    sample.summary.is_converged() && !sample.verdict.failures.contains(&Reason::NeverMoved)
 }
 
 /// The smallest effective sample size, or 0 if there is none.

@@ -133,7 +133,7 @@ fn time_ais(job: &Job, file: &Path, steps: usize) {
     let settings = Settings::new().base(Base::Bias).pass(RUNS, steps);
     job.time_scored(
         || log_z(&rbm, None, &settings, 1, &Silent).unwrap(),
-        |found| Score::new(sweeps).figure("log_z", found.estimate.value),
+        |found| Score::new(sweeps).figure("log_z", found.log_z.value),
     );
     let flags = format!("--base bias --runs {RUNS} --steps {steps} --seed 1");
     job.command(sweeps, arguments("logz", file, &flags));

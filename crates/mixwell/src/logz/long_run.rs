@@ -141,7 +141,7 @@ impl LongRun {
         };
         let found = super::find(model, data, annealer)?;
         if let (Some(checkpoint), Method::Exact) = (&self.checkpoint, found.method) {
-            let work = Work::Exact(found.estimate.value);
+            let work = Work::Exact(found.log_z.value);
             checkpoint.save(
                 &job,
                 &Saved {

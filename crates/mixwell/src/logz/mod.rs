@@ -113,7 +113,7 @@ impl Settings {
 #[non_exhaustive]
 pub struct LogZ {
     /// The value, its interval and the verdict.
-    pub estimate: Estimate<Reason>,
+    pub log_z: Estimate<Reason>,
     /// The method used; never [`Method::Auto`].
     pub method: Method,
     /// Sweeps made, over all runs.
@@ -131,7 +131,7 @@ pub struct LogZ {
 impl LogZ {
     fn exact(log_z: f64) -> Self {
         Self {
-            estimate: Estimate::exact(log_z),
+            log_z: Estimate::exact(log_z),
             method: Method::Exact,
             sweeps: 0,
             ess: None,
@@ -151,7 +151,7 @@ impl LogZ {
         let failures = &mut estimate.verdict.failures;
         failures.extend(unchecked.map(|base| Reason::UncheckedBase { base: base.into() }));
         Self {
-            estimate,
+            log_z: estimate,
             method,
             sweeps: report.sweeps,
             ess: Some(report.ess),
@@ -163,7 +163,7 @@ impl LogZ {
 
     /// Whether the observer stopped the work that would have improved this estimate.
     pub fn was_stopped(&self) -> bool {
-        let mut reasons = self.estimate.verdict.reasons();
+        let mut reasons = self.log_z.verdict.reasons();
         reasons.any(|reason| matches!(reason, Reason::Stopped { .. }))
     }
 }
@@ -181,7 +181,7 @@ impl LogZ {
 /// let rbm = Rbm::new(vec![1.5, -2.0, 0.5, 3.0], vec![0.0, -1.0], vec![0.3, 0.1])?;
 /// let exact = log_z(&rbm, None, &Settings::new(), 1, &Silent)?;
 /// let annealed = log_z(&rbm, None, &Settings::new().method(Method::Ais), 1, &Silent)?;
-/// assert!((annealed.estimate.value - exact.estimate.value).abs() < 0.1);
+/// assert!((annealed.log_z.value - exact.log_z.value).abs() < 0.1);
 /// # Ok::<(), mixwell::Error>(())
 /// ```
 pub fn log_z<M: Partition>(

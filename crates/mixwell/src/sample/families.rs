@@ -38,7 +38,7 @@ impl Sampleable for TypedRbm {
             variables: self.variables(),
             start: RbmPath::draw_base,
             read: |state: &RbmState, lane, out: &mut [f64]| {
-                self.visible().read_lane(state, lane, out)
+                self.visible().read_lane(state, lane, out);
             },
             path,
         })
@@ -56,7 +56,7 @@ impl Sampleable for FactorGraph {
             variables: self.cardinalities().len(),
             start: FactorPath::start,
             read: |state: &FactorState, lane, out: &mut [f64]| {
-                fill(out, state.assignment(lane).map(|value| value as f64))
+                fill(out, state.assignment(lane).map(|value| value as f64));
             },
         })
     }

@@ -117,7 +117,7 @@ impl<S: Send, K: Send> Job<S, K> {
                 observer,
             )?;
             let is_affordable = 4.0 * *cost * (settings.chains as u64 * sweeps) as f64 <= CEILING;
-            self.is_settled |= summary.converged() || !is_affordable;
+            self.is_settled |= summary.is_converged() || !is_affordable;
             if !self.is_settled {
                 self.warmup += sweeps;
                 self.spacing = spacing(4 * self.spacing.draws, self.draws);

@@ -139,7 +139,7 @@ impl Samples {
 ///
 /// let rbm = Rbm::new(vec![1.5, -2.0, 0.5, 3.0], vec![0.0, -1.0], vec![0.3, 0.1])?;
 /// let samples = sample(&rbm, &Settings::new().draws(100), 1, &Silent)?;
-/// assert!(samples.summary.converged() && samples.shape == [8, 100, 2]);
+/// assert!(samples.summary.is_converged() && samples.shape == [8, 100, 2]);
 /// # Ok::<(), mixwell::Error>(())
 /// ```
 pub fn sample(

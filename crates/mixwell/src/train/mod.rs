@@ -13,7 +13,7 @@ use mixwell_ebm::{Data, Examples, RealData};
 use serde::{Deserialize, Serialize};
 
 use crate::logz::{self, log_z};
-use crate::score::typed_log_likelihood;
+use crate::score::log_likelihood;
 pub use check::Check;
 use negative::Negative;
 pub use negative::TemperedPhase;
@@ -257,6 +257,6 @@ impl Trained {
         observer: &dyn Observer,
     ) -> Result<Estimate<Reason>> {
         let log_z = log_z(&self.model, None, &logz::Settings::new(), seed, observer)?;
-        typed_log_likelihood(&self.model, data, &log_z.estimate)
+        log_likelihood(&self.model, data, &log_z.log_z)
     }
 }

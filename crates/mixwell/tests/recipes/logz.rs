@@ -40,17 +40,17 @@ fn the_default_is_right_where_block_gibbs_is_confidently_wrong() {
         &Silent,
     )
     .unwrap();
-    assert!(plain.estimate.interval[1] < exact - 4.0 && plain.ess.unwrap() > 90.0);
+    assert!(plain.log_z.interval[1] < exact - 4.0 && plain.ess.unwrap() > 90.0);
     assert!(matches!(
-        plain.estimate.verdict.failures[..],
+        plain.log_z.verdict.failures[..],
         [Reason::UncheckedBase { .. }]
     ));
 
     let found = log_z(&rbm, None, &annealed(), 1, &Silent).unwrap();
     assert!(
-        found.estimate.is_reliable() && (found.estimate.value - exact).abs() < 0.15,
+        found.log_z.is_reliable() && (found.log_z.value - exact).abs() < 0.15,
         "{}",
-        found.estimate
+        found.log_z
     );
     assert!((exact - 0.1..=exact + 1e-9).contains(&found.lower_bound.unwrap()));
 }
@@ -65,7 +65,7 @@ fn estimates_match_enumeration_at_any_scale_and_either_way_round() {
         };
         let exact = rbm.exact_log_z(&Silent).unwrap();
         let found = log_z(&rbm, None, &annealed().effort(0.05), seed, &Silent).unwrap();
-        let estimate = found.estimate;
+        let estimate = found.log_z;
         assert!(
             estimate.is_reliable() && (estimate.value - exact).abs() < 2.0 * estimate.half_width(),
             "{estimate} for {exact}"
@@ -96,7 +96,7 @@ fn work_stopped_during_the_search_gives_a_rough_and_unreliable_estimate() {
         ControlFlow::Break(())
     })
     .unwrap()
-    .estimate;
+    .log_z;
     assert!(
         !estimate.is_reliable() && (estimate.value - rbm.exact_log_z(&Silent).unwrap()).abs() < 0.3
     );
@@ -116,7 +116,7 @@ fn the_likelihood_carries_the_interval_and_the_verdict() {
         &Silent,
     )
     .unwrap()
-    .estimate;
+    .log_z;
     let score = log_likelihood(&rbm, &data, &rough).unwrap();
     let mean = rbm.mean_log_marginal(&data).unwrap();
     assert_eq!(

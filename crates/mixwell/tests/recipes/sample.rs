@@ -24,7 +24,7 @@ fn an_rbm_is_drawn_from_at_the_temperature_asked_for() {
             (-beta * rbm.energy(&bits(state, 4), &bits(state >> 4, 3)).unwrap()).exp()
         };
         let samples = sample(&rbm, &Settings::new().beta(beta), 1, &Silent).unwrap();
-        assert!(samples.summary.converged());
+        assert!(samples.summary.is_converged());
         for unit in 0..4 {
             let on: f64 = (0..128)
                 .filter(|state| state >> unit & 1 == 1)
@@ -54,16 +54,16 @@ fn a_network_is_drawn_from_given_its_evidence() {
 fn chains_frozen_in_mirrored_modes_are_not_converged() {
     let rbm = Rbm::new(vec![2.0; 400], vec![-20.0; 20], vec![-20.0; 20]).unwrap();
     let samples = sample(&rbm, &Settings::new().chains(16).thin(2), 1, &Silent).unwrap();
-    assert!(!samples.summary.converged());
+    assert!(!samples.summary.is_converged());
 }
 
 #[test]
 fn slow_chains_are_spaced_more_widely_and_few_draws_are_still_judged() {
     let rbm = Rbm::new(vec![1.6; 16], vec![-3.2; 4], vec![-3.2; 4]).unwrap();
     let slow = sample(&rbm, &Settings::new(), 1, &Silent).unwrap();
-    assert!(slow.summary.converged() && slow.thin > 1);
+    assert!(slow.summary.is_converged() && slow.thin > 1);
     let few = sample(&rbm, &Settings::new().draws(3), 1, &Silent).unwrap();
-    assert!(few.summary.converged() && few.values.len() == 8 * 3 * 4);
+    assert!(few.summary.is_converged() && few.values.len() == 8 * 3 * 4);
 }
 
 #[test]

@@ -69,6 +69,7 @@ pub(super) fn check(folder: &mut Folder) -> Result<()> {
     {
         let data = folder.json(&data)?;
         match name.as_str() {
+            "pima_1" if !folder.full() => folder.slow_check(&name, || bail!("it needs --full")),
             "pima_1" => by_every_method(
                 folder,
                 &name,

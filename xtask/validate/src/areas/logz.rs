@@ -28,7 +28,7 @@ impl Record {
         for _ in 0..seeds {
             self.runs += 1;
             let settings = Settings::new().method(Method::Ais);
-            let estimate = log_z(rbm, None, &settings, self.runs, &Silent)?.estimate;
+            let estimate = log_z(rbm, None, &settings, self.runs, &Silent)?.log_z;
             if estimate.is_reliable() {
                 let [low, high] = estimate.interval;
                 self.reliable += 1;

@@ -77,5 +77,5 @@ fn read(data: &Path) -> Result<BinaryData> {
 
 fn anneal(rbm: &Rbm, data: &Path, runs: u64, steps: usize) -> Result<Estimate<Reason>> {
     let settings = Settings::new().base(Base::Data).pass(runs, steps);
-    Ok(logz::log_z(rbm, Some(&read(data)?), &settings, 1, &Silent)?.estimate)
+    Ok(logz::log_z(rbm, Some(&read(data)?), &settings, 1, &Silent)?.log_z)
 }

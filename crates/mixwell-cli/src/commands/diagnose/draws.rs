@@ -106,7 +106,7 @@ fn most_telling(summary: &Summary, count: usize) -> Vec<usize> {
 
 impl Report for DrawsReport {
     fn passed(&self) -> bool {
-        self.summary.converged()
+        self.summary.is_converged()
     }
 }
 
@@ -141,7 +141,7 @@ impl Serialize for DrawsReport {
         map.serialize_entry("draws", &summary.draws)?;
         map.serialize_entry("warmup_dropped", &self.warmup_dropped)?;
         map.serialize_entry("divergences", &summary.divergences)?;
-        map.serialize_entry("converged", &summary.converged())?;
+        map.serialize_entry("converged", &summary.is_converged())?;
         map.serialize_entry(
             "warnings",
             &Vec::from_iter(reasons.chain(self.notes.clone())),
@@ -228,7 +228,7 @@ impl fmt::Display for DrawsReport {
         );
         facts.push((
             "converged",
-            if summary.converged() { "yes" } else { "no" }.into(),
+            if summary.is_converged() { "yes" } else { "no" }.into(),
         ));
         write!(
             f,

@@ -111,7 +111,7 @@ impl<'a> Statistics<'a> {
         };
         match &self.deviations {
             Deviations::Rounded(panels) => {
-                panels.add_rows(|code| terms(code).map(|(row, _)| row), STEP, products)
+                panels.add_rows(|code| terms(code).map(|(row, _)| row), STEP, products);
             }
             Deviations::Real(panels) => panels.combine(terms, products),
         }

@@ -74,7 +74,7 @@ impl<'a> HiddenPath<'a> {
         let add_weights = |sums: &mut [f64]| {
             sums.iter_mut()
                 .zip(weights)
-                .for_each(|(sum, weight)| *sum += sign * weight)
+                .for_each(|(sum, weight)| *sum += sign * weight);
         };
         scratch.clone_from(&state.activations);
         add_weights(scratch);

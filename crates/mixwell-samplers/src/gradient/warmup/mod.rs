@@ -37,6 +37,7 @@ pub(super) struct Goals {
 }
 
 impl Goals {
+    #[inline]
     pub(super) fn check(&self, dim: usize) -> Result<()> {
         if !(self.acceptance > 0.0 && self.acceptance < 1.0) {
             let problem = format!("{} is not between 0 and 1", self.acceptance);
