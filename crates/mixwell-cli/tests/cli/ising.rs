@@ -37,7 +37,7 @@ fn degenerate_and_rescaled_models_get_a_finite_schedule() {
     };
     assert_eq!(anneal("1 1 -0.5\n")["best_state"], json!([-1]));
     assert_eq!(anneal("1 2 0\n")["best_energy"], 0.0);
-    for weights in [[1.0, -2.0, 3.0], [0.3141, -2.7183, 1.618]] {
+    for weights in [[1.0, -2.0, 3.0], [0.3142, -2.7391, 1.618]] {
         let [large, small] = [1.0, 0.001].map(|scale| {
             let [a, b, c] = weights.map(|weight| scale * weight);
             anneal(&format!("1 2 {a}\n2 3 {b}\n1 3 {c}\n"))

@@ -4,6 +4,7 @@ mod bad_input;
 mod chain;
 mod diagnose;
 mod families;
+mod fixtures;
 mod frame;
 mod ising;
 mod long_runs;
