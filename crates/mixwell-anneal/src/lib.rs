@@ -28,12 +28,12 @@ pub use mixwell_samplers::{self as samplers, Resampling};
 pub use ais::{Ais, ais, ais_ratio};
 pub use bennett::bennett;
 pub use bridged::Bridged;
-pub use estimator::{Report, Settings, log_z};
+pub use estimator::{Estimator, Report, Settings, log_z};
 pub use parallel::{
     LadderResult, Ladders, ParallelTempering, Replicated, Rungs, thermodynamic_integration,
 };
 pub use reason::Reason;
-pub use replicates::{pt_log_z, smc_log_z};
+pub use replicates::{ReplicateEstimator, pt_log_z, smc_log_z};
 pub use reverse::{Origin, ReverseAis, TwoSided};
 pub use schedule::Schedule;
 pub use simulated::{Cooling, Minimum, SimulatedAnnealing, minimize};

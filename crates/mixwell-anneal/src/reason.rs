@@ -12,7 +12,9 @@ pub enum Reason {
     #[error(transparent)]
     Weights(#[from] WeightReason),
     /// The weights are worth too small a share of their number for their error to be believed.
-    #[error("the {runs} weights are worth only {ess:.0} equal ones, so the runs are too short")]
+    #[error(
+        "the {runs} weights are worth only {ess:.0} equal ones; 100, or 45% of them, are needed"
+    )]
     UnevenWeights {
         /// The effective sample size.
         ess: f64,

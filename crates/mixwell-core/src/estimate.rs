@@ -42,6 +42,15 @@ impl<R> Verdict<R> {
     }
 }
 
+impl<R: fmt::Display> fmt::Display for Verdict<R> {
+    /// Shows `passed` or `failed`, and then each reason.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.passed() { "passed" } else { "failed" })?;
+        self.reasons()
+            .try_for_each(|reason| write!(f, "; {reason}"))
+    }
+}
+
 /// A number with its uncertainty and a [`Verdict`] on whether that uncertainty can be believed.
 ///
 /// Where the error cannot be estimated it is infinite, and the verdict says why.
@@ -111,6 +120,29 @@ impl<R> Estimate<R> {
             value: -self.value,
             interval: [-self.interval[1], -self.interval[0]],
             ..self
+        }
+    }
+
+    /// The estimate of this quantity less an independent one, such as a log Bayes factor. It has the
+    /// reasons of both, and each side of its interval joins theirs in quadrature.
+    ///
+    /// Estimates that were made with one seed are not independent.
+    pub fn minus(mut self, other: Self) -> Self {
+        let (value, other) = (self.value - other.value, other.negated());
+        let reach = |side: usize| {
+            (self.interval[side] - self.value).hypot(other.interval[side] - other.value)
+        };
+        let interval = match value.is_finite() {
+            true => [value - reach(0), value + reach(1)],
+            false => [f64::NEG_INFINITY, f64::INFINITY],
+        };
+        self.verdict.failures.extend(other.verdict.failures);
+        self.verdict.warnings.extend(other.verdict.warnings);
+        Self {
+            value,
+            std_error: self.std_error.hypot(other.std_error),
+            interval,
+            verdict: self.verdict,
         }
     }
 

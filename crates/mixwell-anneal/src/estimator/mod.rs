@@ -41,8 +41,8 @@ pub fn log_z(
         return estimator.glimpse();
     }
     match estimator.run(observer) {
-        Ok(()) | Err(Error::Stopped) => estimator.report(),
-        Err(other) => Err(other),
+        Err(Error::Stopped) => estimator.report(),
+        outcome => outcome,
     }
 }
 
@@ -137,11 +137,11 @@ impl<'a> Estimator<'a> {
 
     /// Makes passes until the tolerance or the ceiling is reached. After [`Error::Stopped`], calling
     /// it again goes on from where it was.
-    pub fn run(&mut self, observer: &dyn Observer) -> Result<()> {
+    pub fn run(&mut self, observer: &dyn Observer) -> Result<Report> {
         while let Some(plan) = self.next_plan() {
             self.execute(&plan, observer)?;
         }
-        Ok(())
+        self.report()
     }
 
     fn execute(&mut self, plan: &Plan, observer: &dyn Observer) -> Result<()> {

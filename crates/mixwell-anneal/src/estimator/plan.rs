@@ -59,7 +59,9 @@ fn steps_needed(earlier: &Pass) -> f64 {
 
 impl Budget {
     pub(crate) fn new(settings: &Settings, step_cost: f64) -> Self {
-        let ordinary = (8e5 * step_cost).clamp(6e9, 75e9).max(1e5 * step_cost);
+        // Larger models need more steps as well as costlier ones.
+        let for_size = 8e5 * step_cost + 5e6 * (step_cost - 12e3).max(0.0);
+        let ordinary = for_size.clamp(6e9, 75e9).max(1e5 * step_cost);
         let for_precision = (Settings::default().tolerance / settings.tolerance)
             .powi(2)
             .clamp(1.0, 10.0);

@@ -49,8 +49,8 @@ impl Settings {
     /// Multiplies the ceiling on work.
     ///
     /// The ceiling is counted in the bridges' own costs and not on a clock, so a seed reproduces. By
-    /// default it is 800,000 steps, held between about 6 and 75 seconds of one core, but never
-    /// under 100,000 steps. A tolerance below 0.1 raises it up to tenfold.
+    /// default it is about 6 seconds of one core, rises to 75 as a step goes from 8 to 23 µs, and is
+    /// never under 100,000 steps. A tolerance below 0.1 raises it up to tenfold.
     pub fn effort(self, effort: f64) -> Self {
         Self { effort, ..self }
     }

@@ -111,7 +111,7 @@ impl<'a> ReplicateEstimator<'a> {
 
     /// Makes rounds until the tolerance or the ceiling is reached. After [`Error::Stopped`], calling
     /// it again goes on from where it was.
-    pub fn run(&mut self, observer: &dyn Observer) -> Result<()> {
+    pub fn run(&mut self, observer: &dyn Observer) -> Result<Report> {
         let ceiling = self.budget.ceiling / self.record.cost;
         while let Some(growth) = self.next_growth(ceiling) {
             let round = self.runner.round(
@@ -125,13 +125,13 @@ impl<'a> ReplicateEstimator<'a> {
             self.record.passes.push(round);
         }
         self.is_finished = true;
-        Ok(())
+        self.report()
     }
 
     fn run_and_report(mut self, observer: &dyn Observer) -> Result<Report> {
         match self.run(observer) {
-            Ok(()) | Err(Error::Stopped) => self.report(),
-            Err(other) => Err(other),
+            Err(Error::Stopped) => self.report(),
+            outcome => outcome,
         }
     }
 

@@ -28,7 +28,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", default_value_t = 64, value_parser = flags::count::<u64>(1..=1 << 20))]
     reads: u64,
     /// Updates of every variable in each search
-    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = flags::count::<u64>(1..=1 << 40))]
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = crate::flags::count::<u64>(1..=1_000_000_000))]
     sweeps: u64,
     /// The first and last inverse temperature [default: fitted to the model]
     #[arg(long, value_name = "HOT,COLD", value_parser = range)]

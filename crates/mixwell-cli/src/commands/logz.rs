@@ -161,10 +161,24 @@ impl EstimatorFlags {
             other => Some(other?),
         };
         Ok(Outcome {
+            better_effort: found.as_ref().and_then(|found| self.better_effort(found)),
             checkpoint,
             shard: self.shard.get().map(|(shard, out)| (shard, out.clone())),
             ..Outcome::new(found, seed, plot_file)?
         })
+    }
+
+    /// The effort to try next, if the ceiling on work is what held this estimate back.
+    fn better_effort(&self, found: &LogZ) -> Option<f64> {
+        let shortfall = (found.log_z.half_width() / self.tolerance).powi(2);
+        let can_improve = self.runs.is_none()
+            && matches!(self.base, Base::Auto | Base::Data)
+            && !found.was_stopped();
+        let factor = match found.log_z.is_reliable() {
+            true => shortfall,
+            false => shortfall.clamp(4.0, 16.0),
+        };
+        (can_improve && factor > 1.0).then(|| (self.effort * factor).ceil())
     }
 
     fn settings(&self) -> Result<Settings> {
@@ -202,6 +216,7 @@ pub(super) struct Outcome {
     pub(super) seed: u64,
     /// Why --plot wrote nothing.
     unplotted: Option<&'static str>,
+    better_effort: Option<f64>,
     checkpoint: Option<Checkpoint>,
     shard: Option<(Shard, PathBuf)>,
 }
@@ -220,6 +235,7 @@ impl Outcome {
             found,
             seed,
             unplotted,
+            better_effort: None,
             checkpoint: None,
             shard: None,
         })
@@ -262,6 +278,8 @@ impl Outcome {
                 .warnings
                 .push(long_run::how_to_continue(checkpoint.path()));
         }
+        let advice = |effort| format!("to allow more work, try --effort {effort}");
+        report.warnings.extend(self.better_effort.map(advice));
         report.warnings.extend(self.unplotted.map(String::from));
         report
     }

@@ -4,9 +4,10 @@ use std::fmt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use mixwell::Estimate;
 use mixwell::ebm::Data;
+use mixwell::ebm::rbm::Visible;
 use mixwell::io::Input;
 use mixwell::score::log_likelihood;
 use serde::Serialize;
@@ -79,6 +80,13 @@ pub(crate) fn run(args: Args, session: &Session) -> Result<ExitCode> {
     let score = estimate
         .map(|estimate| log_likelihood(&rbm, data, &estimate))
         .transpose()?;
+    if let Some((given, score)) = args.log_z.zip(score.as_ref()) {
+        // A published log Z is rounded, and may be a little low.
+        ensure!(
+            matches!(rbm.visible(), Visible::Gaussian { .. }) || score.value < 0.1,
+            "--log-z {given} is too low for this model: the rows would have a probability above 1"
+        );
+    }
     log_z.interval = score.as_ref().map(|score| score.interval);
     log_z.seconds = session.seconds();
     session.print(Score {

@@ -158,6 +158,7 @@ fn flags() {
             "logz model.npz --threads 0",
             "logz model.npz --max-time soon",
             "score model.npz rows.csv --log-z nan",
+            "score model.npz rows.csv --log-z=-100",
             "score model.npz rows.csv --log-z 1 --method ais",
             "train rows.csv --out new.npz --hidden 0",
             "train rows.csv --out new.npz --hidden 1000000000000",

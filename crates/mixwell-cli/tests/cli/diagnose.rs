@@ -87,3 +87,24 @@ fn weights_are_judged() {
     assert!((report["log_mean_weight"].as_f64().unwrap() - 0.125).abs() < 0.04);
     sandbox.snapshot("diagnose_weights", "diagnose --log-weights bad.npy");
 }
+
+#[test]
+fn divergences_fail_only_past_a_stated_limit() {
+    let sandbox = Sandbox::new();
+    let rows = (0..).zip(normals(2000));
+    let rows = rows.map(|(row, x)| format!("{x},{}\n", u8::from(row % 1000 == 7)));
+    sandbox.write(
+        "fit.csv",
+        format!("x,divergent__\n{}", rows.collect::<String>()),
+    );
+    for (flags, code) in [
+        ("", 0),
+        ("--max-divergences 2", 0),
+        ("--max-divergences 1", 1),
+    ] {
+        assert_eq!(
+            sandbox.json(&format!("diagnose fit.csv {flags}"), code)["divergences"],
+            2
+        );
+    }
+}

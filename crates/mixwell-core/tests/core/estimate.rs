@@ -40,3 +40,17 @@ fn a_failure_makes_it_unreliable_and_a_warning_does_not() {
         "451.28 ± 0.12 (95%: 451.04 to 451.53); unreliable: heavy tail; few runs"
     );
 }
+
+#[test]
+fn a_difference_keeps_each_skew_and_both_verdicts() {
+    let skewed = |value: f64, error, below: f64, above: f64| Estimate::<&str> {
+        interval: [value - below, value + above],
+        ..Estimate::normal(value, error)
+    };
+    let mut second = skewed(1.0, 4.0, 12.0, 4.0);
+    second.verdict.failures.push("too short");
+    let difference = skewed(10.0, 3.0, 3.0, 5.0).minus(second);
+    assert_eq!((difference.value, difference.std_error), (9.0, 5.0));
+    assert_eq!(difference.interval, [4.0, 22.0]);
+    assert_eq!(difference.verdict.to_string(), "failed; too short");
+}

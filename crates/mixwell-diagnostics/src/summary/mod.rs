@@ -22,6 +22,8 @@ pub struct Criteria {
     pub max_rhat: f64,
     /// The least bulk and tail effective sample size, over all chains: 400 by default.
     pub min_ess: f64,
+    /// The most divergent transitions allowed. By default they are only a warning.
+    pub max_divergences: Option<usize>,
 }
 
 impl Default for Criteria {
@@ -29,6 +31,7 @@ impl Default for Criteria {
         Self {
             max_rhat: 1.01,
             min_ess: 400.0,
+            max_divergences: None,
         }
     }
 }
@@ -47,6 +50,14 @@ impl Criteria {
     /// Sets the least effective sample size.
     pub fn min_ess(self, min_ess: f64) -> Self {
         Self { min_ess, ..self }
+    }
+
+    /// Sets the most divergent transitions allowed.
+    pub fn max_divergences(self, count: usize) -> Self {
+        Self {
+            max_divergences: Some(count),
+            ..self
+        }
     }
 
     /// Fails if no run could be judged by these criteria.

@@ -87,7 +87,7 @@ pub enum DrawsReason {
         /// Those without one.
         parameters: Affected,
     },
-    /// A warning: a Hamiltonian sampler met curvature that it could not follow.
+    /// A Hamiltonian sampler met curvature that it could not follow. By default it is a warning.
     #[error("{count} of {total} transitions diverged, so a region may have been missed")]
     Divergences {
         /// The number of divergent transitions.

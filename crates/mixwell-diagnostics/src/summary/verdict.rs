@@ -31,9 +31,11 @@ pub(super) fn judge(
     let divergences = marks.map(|marks| marks.values.iter().filter(|&&mark| mark > 0.0).count());
     if let Some(count @ 1..) = divergences {
         let total = chains * length;
-        verdict
-            .warnings
-            .push(DrawsReason::Divergences { count, total });
+        let reasons = match criteria.max_divergences.is_some_and(|most| count > most) {
+            true => &mut verdict.failures,
+            false => &mut verdict.warnings,
+        };
+        reasons.push(DrawsReason::Divergences { count, total });
     }
     if chains == 1 {
         verdict.warnings.push(DrawsReason::SingleChain);

@@ -61,6 +61,16 @@ pub enum DrawsNote {
         /// The line, from 1.
         line: usize,
     },
+    /// A Stan run has fewer draws than its settings call for.
+    #[error("{}: it has {found} of the {planned} draws that its settings call for", path.display())]
+    Unfinished {
+        /// The file.
+        path: PathBuf,
+        /// Its draws, after warm-up.
+        found: usize,
+        /// Those that a finished run would have.
+        planned: usize,
+    },
     /// The chains were cut to the length of the shortest.
     #[error(
         "the chains have unequal lengths, from {shortest} to {longest} draws; the first {shortest} of each are used"

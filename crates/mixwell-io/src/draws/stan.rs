@@ -6,6 +6,8 @@ use crate::{Cause, Place, Result, Table, TextTable};
 pub(super) struct Run {
     /// The warm-up rows that its settings call for.
     saved_warmup: usize,
+    /// The rows that they call for after those.
+    pub(super) planned_draws: Option<usize>,
     /// The line of the comment that Stan writes between warm-up and sampling.
     adaptation_ends: Option<usize>,
 }
@@ -62,6 +64,7 @@ impl Run {
             comments.find(|(_, comment)| comment.trim_start().starts_with("Adaptation terminated"));
         Ok(Some(Self {
             saved_warmup: warmup.unwrap_or(0).div_ceil(thin),
+            planned_draws: count(find("num_samples"))?.map(|draws| draws.div_ceil(thin)),
             adaptation_ends: marker.map(|(line, _)| line),
         }))
     }

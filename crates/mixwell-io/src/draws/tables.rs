@@ -60,7 +60,15 @@ pub(super) fn read(mut text: TextTable, options: &DrawsOptions) -> Result<DrawSe
     let mut set = if let Some(run) = run {
         let warmup = run.warmup_rows(&table).map_err(in_file)?;
         let chain = [(String::new(), warmup..table.rows)];
+        let found = table.rows - warmup;
+        let unfinished = run.planned_draws.filter(|&planned| found < planned);
+        let note = |planned| DrawsNote::Unfinished {
+            path: path.clone(),
+            found,
+            planned,
+        };
         DrawSet {
+            notes: unfinished.map(note).into_iter().collect(),
             warmup_dropped: warmup,
             ..DrawSet::of_file(&path, names, table.values, chain.into_iter())
         }

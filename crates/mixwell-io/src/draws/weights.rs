@@ -26,7 +26,11 @@ pub fn read_log_weights(path: impl AsRef<Path>, options: &DrawsOptions) -> Resul
             .map_or_else(|| is_one_of(name, &NAMES), |key| key == name)
     };
     if input.format() == Format::Text {
-        let table = TextTable::from_input(input)?.numbers(Layout::default())?;
+        let layout = match options.key {
+            Some(_) => Layout::default().text_as_nan(),
+            None => Layout::default(),
+        };
+        let table = TextTable::from_input(input)?.numbers(layout)?;
         let labels = table.column_labels.as_deref().unwrap_or_default();
         let (first, step) = match (
             labels.iter().position(|label| is_wanted(label)),

@@ -13,6 +13,7 @@ pub struct Layout {
     square: bool,
     counts_are_labels: bool,
     pub(super) missing_as_nan: bool,
+    pub(super) text_as_nan: bool,
 }
 
 impl Layout {
@@ -38,6 +39,14 @@ impl Layout {
         Self {
             missing_as_nan: true,
             ..self
+        }
+    }
+
+    /// Reads any cell that is not a number as NaN, for a caller that needs only some columns.
+    pub fn text_as_nan(self) -> Self {
+        Self {
+            text_as_nan: true,
+            ..self.missing_as_nan()
         }
     }
 }
@@ -160,7 +169,7 @@ fn text_header<'r, 'a>(
     {
         let problem = format!(
             "this row and line {} both hold text, so either may name the columns; keep one, or \
-             start the other with #",
+             start the other with #. If this row is data, it lacks a number",
             other.line
         );
         return Err(Cause::Ambiguous(problem).at(&table.path, Place::Line(last.line)));

@@ -128,10 +128,16 @@ impl TextTable {
                 rows.skip_line(text);
             } else {
                 table.values.truncate(start);
-                let Some(row) = rows.take_row(text) else {
-                    continue;
-                };
-                self.push_row(&row, body, layout, &mut table)?;
+                match rows.take_row(text) {
+                    Some(row) => self.push_row(&row, body, layout, &mut table)?,
+                    // In a table of one column, pandas writes a missing value so. It is no blank line.
+                    None if body.width != 1 || text.trim() != "\"\"" => continue,
+                    None if layout.missing_as_nan => table.values.push(f64::NAN),
+                    None => {
+                        let place = Place::Cell { line, column: 1 };
+                        return Err(Cause::invalid("the cell is empty").at(&self.path, place));
+                    }
+                }
             }
             table.lines.push(line);
         }
@@ -170,10 +176,10 @@ impl TextTable {
                     .cells
                     .get(index)
                     .is_none_or(|cell| cell::is_missing(cell));
-            table.values.push(if is_nan {
-                f64::NAN
-            } else {
-                self.number(row, index)?
+            table.values.push(match is_nan {
+                true => f64::NAN,
+                false if layout.text_as_nan => self.number(row, index).unwrap_or(f64::NAN),
+                false => self.number(row, index)?,
             });
         }
         Ok(())

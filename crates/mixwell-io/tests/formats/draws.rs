@@ -183,3 +183,48 @@ fn log_weights_come_from_a_list_or_a_named_column() {
     assert!(message(read("x,lw\n3,0.5\n4,nan\n")).starts_with("input, line 3, column 2: NaN"));
     assert!(message(read("x,y\n3,0.5\n4,1\n")).contains("name one"));
 }
+
+#[test]
+fn an_unfinished_stan_run_is_noted() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("fit.csv");
+    let notes = |rows: &str| {
+        let settings = "# stan_version_major = 2\n# num_samples = 5\n# thin = 2\nlp__,x\n";
+        std::fs::write(&path, format!("{settings}{rows}")).unwrap();
+        read_draws(&[&path], &DrawsOptions::new()).unwrap().notes
+    };
+    assert!(notes("1.5,2\n2.5,1\n3.5,4\n").is_empty());
+    assert!(matches!(
+        notes("1.5,2\n2.5,1\n")[..],
+        [mixwell_io::DrawsNote::Unfinished {
+            found: 2,
+            planned: 3,
+            ..
+        }]
+    ));
+}
+
+#[test]
+fn a_missing_weight_is_refused_and_text_in_another_column_is_not() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("weights.csv");
+    let read = |text: &str, key: Option<&str>| {
+        std::fs::write(&path, text).unwrap();
+        let options = DrawsOptions::new().key(key.map(String::from));
+        mixwell_io::read_log_weights(&path, &options).map_err(|error| error.to_string())
+    };
+    assert!(
+        read("lw\n0.5\n\"\"\n1.5\n", None)
+            .unwrap_err()
+            .contains("line 3")
+    );
+    assert_eq!(
+        read("lw,note\n0.5,seen\n1.5,new\n", Some("lw")).unwrap(),
+        [0.5, 1.5]
+    );
+    assert!(
+        read("lw,note\n0.5,seen\nsome,new\n2.5,new\n", Some("lw"))
+            .unwrap_err()
+            .contains("line 3")
+    );
+}

@@ -140,7 +140,13 @@ impl Sample {
 
     fn index(&self, name: &str) -> Result<usize> {
         let found = self.table.names.iter().position(|known| known == name);
-        found.ok_or_else(|| Error::invalid("parameter", format!("none is named {name:?}")))
+        found.ok_or_else(|| {
+            let first = &self.table.names[..self.table.names.len().min(8)];
+            Error::invalid(
+                "parameter",
+                format!("none is named {name:?}; the names begin {first:?}"),
+            )
+        })
     }
 }
 

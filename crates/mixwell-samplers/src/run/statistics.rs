@@ -119,6 +119,25 @@ impl StepInfo for Acceptance {
     }
 }
 
+/// Whether a step's one proposal was accepted.
+impl StepInfo for bool {
+    type Tally = Acceptance;
+
+    #[inline]
+    fn tally(&self, tally: &mut Acceptance) {
+        tally.merge((*self).into());
+    }
+
+    fn report(chains: &[&Acceptance], report: &mut KernelReport) {
+        Acceptance::report(chains, report);
+    }
+
+    #[inline]
+    fn merge(&mut self, later: Self) {
+        *self |= later;
+    }
+}
+
 impl StepInfo for () {
     type Tally = ();
 

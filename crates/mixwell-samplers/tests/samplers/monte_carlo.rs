@@ -118,7 +118,7 @@ fn the_scale_and_offset_of_the_values_do_not_matter() {
 fn results_depend_on_the_seed_alone() {
     let (integral, effort) = (
         Integral::over_box(|x| x[0] * x[2], &[[0.0, 2.0]; 3]).unwrap(),
-        Effort::new().draws(50_001),
+        Effort::new().draws(700_001),
     );
     let integral = integral.stratified(3).unwrap();
     let unbroken = || estimate(&integral, &effort, 1, &Silent).unwrap();

@@ -247,7 +247,7 @@ impl<'a> AnyEstimator<'a> {
             .map(Self::Replicates)
     }
 
-    fn run(&mut self, observer: &dyn Observer) -> Result<()> {
+    fn run(&mut self, observer: &dyn Observer) -> Result<Report> {
         match self {
             Self::Ais(estimator) => estimator.run(observer),
             Self::Replicates(estimator) => estimator.run(observer),

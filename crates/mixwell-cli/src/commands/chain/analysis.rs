@@ -157,7 +157,15 @@ impl Analysis {
                 (!transient.is_empty()).then(|| states.describe(transient)),
             ),
             ("reversible", Some(show::yes_or_no(self.reversible))),
-            ("second eigenvalue modulus", self.slem.map(number)),
+            (
+                "second eigenvalue modulus",
+                self.slem
+                    .zip(self.spectral_gap)
+                    .map(|(slem, gap)| match gap > 0.0 && gap < 1e-5 {
+                        true => format!("1 - {}", number(gap)),
+                        false => number(slem),
+                    }),
+            ),
             ("spectral gap", self.spectral_gap.map(number)),
             (
                 "time of one step",

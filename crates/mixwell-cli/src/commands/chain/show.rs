@@ -15,7 +15,7 @@ pub(super) const MOST_COLUMNS: usize = 10;
 pub(super) fn number(value: f64) -> String {
     match format!("{value:.5e}").parse().unwrap_or(value) {
         f64::INFINITY => "infinite".into(),
-        rounded if rounded == 0.0 || (1e-4..1e9).contains(&rounded.abs()) => {
+        rounded if rounded == 0.0 || (1e-4..1e6).contains(&rounded.abs()) => {
             (rounded + 0.0).to_string()
         }
         rounded => format!("{rounded:e}"),

@@ -29,9 +29,10 @@ pub(super) fn run(
     plot: Option<PlotFile>,
     session: &Session,
 ) -> Result<DrawsReport> {
-    let criteria = Criteria::new()
+    let mut criteria = Criteria::new()
         .max_rhat(args.max_rhat)
         .min_ess(args.min_ess);
+    criteria.max_divergences = args.max_divergences;
     criteria.validate()?;
     ensure!(
         args.parameter.len() <= MOST_PARAMETERS,

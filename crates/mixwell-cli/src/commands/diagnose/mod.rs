@@ -36,6 +36,9 @@ pub(crate) struct Args {
     /// The least bulk and tail effective sample size, over all chains
     #[arg(long, value_name = "N", default_value_t = Criteria::new().min_ess, value_parser = finite)]
     min_ess: f64,
+    /// Fail if more transitions than this diverged [default: only warn]
+    #[arg(long, value_name = "N", conflicts_with = "log_weights")]
+    max_divergences: Option<usize>,
     /// Leave out the first N draws of each chain
     #[arg(long, value_name = "N", default_value_t = 0)]
     skip: usize,
