@@ -1,5 +1,6 @@
 //! The estimator's decisions, on bridges whose behaviour is set by hand.
 
+use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -328,4 +329,25 @@ fn bad_settings_and_offers_are_errors() {
         log_z(&witness_only, &Settings::new(), 1, &Silent),
         Err(Error::Invalid { .. })
     ));
+}
+
+#[test]
+fn no_pass_reuses_the_random_numbers_that_chose_it() {
+    let (rare, boost) = (0.5, 2.0);
+    let report = estimate(
+        &dials(&[(
+            Role::Primary,
+            Dial {
+                rare,
+                boost,
+                ..dial(0.0, 0.0)
+            },
+        )]),
+        1,
+    );
+    let passes = &report.bridges[0].passes;
+    let coins = passes
+        .iter()
+        .map(|pass| Vec::from_iter(pass.weights.values[..64].iter().map(|weight| *weight > 0.0)));
+    assert!(passes.len() > 2 && HashSet::<_>::from_iter(coins).len() == passes.len());
 }

@@ -100,10 +100,7 @@ fn threads_do_not_change_the_reads_and_a_time_limit_keeps_the_best() {
         (&one["energies"], &one["best_state"]),
         (&three["energies"], &three["best_state"])
     );
-    let stopped = sandbox.json(
-        "anneal lattice.txt --sweeps 1000000000 --max-time 200ms",
-        1,
-    );
+    let stopped = sandbox.json("anneal lattice.txt --sweeps 1000000000 --max-time 200ms", 1);
     assert!(stopped["finished"] == false && stopped["best_energy"].is_number());
 }
 
