@@ -1,5 +1,6 @@
 //! AIS, exact log Z and training of RBMs: the jobs of `xtask/peers/rbm.py`, on the same files.
 
+mod recipes;
 mod strokes;
 
 use std::cell::LazyCell;
@@ -23,18 +24,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let bench = Bench::from_args(env!("CARGO_TARGET_TMPDIR"));
     let images = LazyCell::new(|| strokes(5000, 28, 28));
 
-    for hidden in [500, 20] {
-        let case = format!("784x{hidden}");
-        time_log_z(&bench, &case, hidden, || {
-            saved(&bench, &case, &model(&images, hidden))
-        });
-    }
-    // For the cost per weight, so it has no peer.
-    if let Some(job) = bench.case("rbm/ais", "5000x2000", "sweeps/s") {
-        let rbm = model(&strokes(500, 50, 100), 2000);
-        time_ais(&job, &saved(&bench, "5000x2000", &rbm), STEPS / 5);
-    }
-    time_training(&bench, "784x500", || {
+    let images_file = LazyCell::new(|| {
         let file = bench.scratch("strokes.npz");
         let values: Vec<_> = images
             .iter()
@@ -48,6 +38,22 @@ fn main() -> Result<(), Box<dyn Error>> {
         .unwrap();
         file
     });
+
+    for hidden in [500, 20] {
+        let case = format!("784x{hidden}");
+        let file = LazyCell::new(|| saved(&bench, &case, &model(&images, hidden)));
+        time_log_z(&bench, &case, hidden, || file.clone());
+        recipes::time_uses(&bench, &case, || file.clone(), || images_file.clone());
+        if hidden == 20 {
+            recipes::time_estimates(&bench, &case, || file.clone());
+        }
+    }
+    // For the cost per weight, so it has no peer.
+    if let Some(job) = bench.case("rbm/ais", "5000x2000", "sweeps/s") {
+        let rbm = model(&strokes(500, 50, 100), 2000);
+        time_ais(&job, &saved(&bench, "5000x2000", &rbm), STEPS / 5);
+    }
+    time_training(&bench, "784x500", || images_file.clone());
 
     if let Some(data) = bench.data() {
         let mut files: Vec<_> = fs::read_dir(data.join("rbm"))?
