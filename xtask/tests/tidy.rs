@@ -41,8 +41,9 @@ fn too_heavy_for(name: &str) -> Vec<&'static str> {
 
 /// The crates that are released, which leaves out `xtask` and its parts.
 fn product() -> Vec<Package> {
-    let mut packages = MetadataCommand::new().no_deps().exec().unwrap().packages;
-    packages.retain(|package| package.publish.is_none());
+    let metadata = MetadataCommand::new().no_deps().exec().unwrap();
+    let (crates, mut packages) = (metadata.workspace_root.join("crates"), metadata.packages);
+    packages.retain(|package| package.manifest_path.starts_with(&crates));
     assert!(!packages.is_empty());
     packages
 }
