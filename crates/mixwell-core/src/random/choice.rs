@@ -228,7 +228,7 @@ mod tests {
             (true, _) => rng.below(3),
             (false, true) => rng.pick(&[0.0, 1.0, 0.0, 2.0, 0.0]).unwrap(),
             (false, false) => {
-                let log_weights = [900.0, f64::NEG_INFINITY, 900.0 + 2f64.ln(), f64::NAN];
+                let log_weights = [0.0, f64::NEG_INFINITY, 2f64.ln(), f64::NAN];
                 rng.log_pick(&log_weights).unwrap()
             }
         };
@@ -237,10 +237,18 @@ mod tests {
         (0..100_000).for_each(|_| counts[experiment(&mut rng)] += 1.0);
         for ((exact, count), expected) in law(experiment).unwrap().iter().zip(counts).zip(expected)
         {
-            // A log weight of 900 is itself rounded to 1e-13.
-            assert!((exact - expected).abs() < 1e-13);
+            assert!((exact - expected).abs() < 1e-15);
             assert!((count - 1e5 * expected).abs() < 4.0 * (1e5 * expected).sqrt());
         }
+    }
+
+    #[test]
+    fn large_log_weights_do_not_overflow() {
+        let experiment = |rng: &mut Stream| rng.log_pick(&[900.0, 0.0, 900.0]).unwrap();
+        assert_eq!(law(experiment).unwrap(), [0.5, 0.0, 0.5, 0.0]);
+        let (mut rng, mut counts) = (Seed::from(1).stream(0), [0.0f64; 3]);
+        (0..10_000).for_each(|_| counts[experiment(&mut rng)] += 1.0);
+        assert!(counts[1] == 0.0 && (counts[0] - 5000.0).abs() < 4.0 * 50.0);
     }
 
     #[test]

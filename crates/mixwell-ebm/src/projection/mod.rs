@@ -3,8 +3,9 @@
 //! Bits need no multiplication, and 16-bit integers add four times as fast as doubles. A matrix is
 //! written as a sum of *planes*, each a step times a matrix of integers, and each plane's rows are cut
 //! into *parts* whose sums always fit in 16 bits. One plane is the matrix rounded; each further plane
-//! adds about three digits. A plane of many parts keeps only their total, as two 16-bit digits. Integer sums are exact, so updates never drift, and neither the method nor
-//! the SIMD level changes a bit of the result.
+//! adds about three digits. A plane of many parts keeps only their total, as two 16-bit digits.
+//! Integer sums are exact, so updates never drift, and neither the method nor the SIMD level changes a
+//! bit of the result.
 
 mod dot;
 mod panels;
