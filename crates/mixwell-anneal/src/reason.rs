@@ -41,6 +41,12 @@ pub enum Reason {
         /// Its estimate.
         log_z: f64,
     },
+    /// Many short runs were made to weigh a rare mode, and they reached it too seldom.
+    #[error("shorter runs lost the rare mode with which longer ones gave {log_z:.2}")]
+    LostMode {
+        /// The estimate of the longer runs.
+        log_z: f64,
+    },
     /// The estimate comes from a bridge that reached mass which the usual one missed. It is a warning
     /// if that mass dwarfs the rest.
     #[error(

@@ -70,7 +70,7 @@ impl<S: Lanes + Send> Walkers<S> {
     ) -> Result<Self> {
         let (first, mut streams) = (lanes.start, seed.streams(lanes.clone())?);
         let state = draw(lanes, &mut streams).map_err(|cause| cause.in_chain(first, 0))?;
-        match state.lanes() == streams.lane_count() {
+        match state.lanes() == streams.lanes() {
             true => Ok(Self {
                 first,
                 steps: 0,
@@ -95,7 +95,7 @@ impl<S: Send> Crew for Walkers<S> {
 
 impl<S> Walkers<S> {
     pub(crate) fn lanes(&self) -> usize {
-        self.streams.lane_count()
+        self.streams.lanes()
     }
 
     /// Says where `cause` happened.

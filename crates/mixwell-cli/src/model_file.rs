@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 use mixwell::ebm::ising::{self, Ising};
 use mixwell::ebm::rbm::TypedRbm;
 use mixwell::ebm::{Examples, FactorGraph};
-use mixwell::io::{self, Format, Input, TextTable};
+use mixwell::io::{self, Format, Input};
 
 use crate::rbm_files::{DataFlags, ModelFlags};
 
@@ -85,8 +85,11 @@ impl ModelFile {
             if io::is_uai(&text) {
                 Model::Factors(io::parse_uai(&text, &self.path, self.evidence.as_deref())?)
             } else {
-                let table = TextTable::from_text(&self.path, text)?;
-                Model::Ising(io::parse_ising(&table, self.problem.map(Into::into))?)
+                Model::Ising(io::parse_ising(
+                    &text,
+                    &self.path,
+                    self.problem.map(Into::into),
+                )?)
             }
         } else {
             let (rbm, sets) = self.rbm_flags.read(input, data)?;

@@ -35,7 +35,7 @@ impl ModelFlags {
             .iter()
             .map(|(path, flags)| flags.read(path, file.visible()));
         let sets = sets.collect::<Result<Vec<_>>>()?;
-        let mut options = RbmOptions::default();
+        let mut options = RbmOptions::new();
         if let Some([weights, visible_bias, hidden_bias]) = &self.keys {
             options = options.keys(weights, visible_bias, hidden_bias);
         }
@@ -82,9 +82,7 @@ impl DataFlags {
         read: impl Fn(&Path, &DataOptions) -> io::Result<T>,
     ) -> Result<T> {
         let (path, key) = split_key(argument);
-        let mut options = key
-            .into_iter()
-            .fold(DataOptions::default(), DataOptions::key);
+        let mut options = key.into_iter().fold(DataOptions::new(), DataOptions::key);
         if let Some(threshold) = self.threshold {
             options = options.threshold(threshold);
         }

@@ -6,6 +6,8 @@ mod error;
 mod estimate;
 mod kernel;
 pub mod logspace;
+// Shared by the mixwell crates, and no part of the API.
+#[doc(hidden)]
 pub mod memory;
 mod observer;
 mod random;

@@ -125,18 +125,10 @@ impl<S, K> Chains<S, K> {
         &mut self.blocks
     }
 
-    /// The blocks, for a driver that keeps them itself.
-    pub fn into_blocks(self) -> Vec<Block<S, K>> {
-        self.blocks
-    }
-
     /// The indices of the chains.
     pub fn indices(&self) -> Range<u64> {
         let first = self.blocks.first().map_or(0, |block| block.first_chain);
-        let lanes = self
-            .blocks
-            .iter()
-            .map(|block| block.streams.lane_count() as u64);
+        let lanes = self.blocks.iter().map(|block| block.streams.lanes() as u64);
         first..first + lanes.sum::<u64>()
     }
 
@@ -215,7 +207,7 @@ impl<S: Send, K: Send> Chains<S, K> {
         observer: &dyn Observer,
         step: impl Fn(&mut K, &mut S, &mut Streams, u64) -> Result<I> + Sync,
     ) -> Result<()> {
-        let lanes = |block: &Block<S, K>| block.streams.lane_count() as u64;
+        let lanes = |block: &Block<S, K>| block.streams.lanes() as u64;
         let done = self
             .blocks
             .iter()

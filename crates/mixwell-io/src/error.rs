@@ -88,17 +88,17 @@ pub enum Cause {
 
 impl Cause {
     /// A [`Cause::Invalid`].
-    pub fn invalid(problem: impl ToString) -> Self {
+    pub(crate) fn invalid(problem: impl ToString) -> Self {
         Self::Invalid(problem.to_string())
     }
 
     /// The error of this cause in the file at `path`.
-    pub fn in_file(self, path: impl AsRef<Path>) -> Error {
+    pub(crate) fn in_file(self, path: impl AsRef<Path>) -> Error {
         self.at(path, Place::File)
     }
 
     /// The error of this cause at a place in the file at `path`.
-    pub fn at(self, path: impl AsRef<Path>, place: Place) -> Error {
+    pub(crate) fn at(self, path: impl AsRef<Path>, place: Place) -> Error {
         Error {
             path: path.as_ref().into(),
             place,

@@ -18,11 +18,15 @@ const WEIGHT_NAMES: [&str; 6] = ["weight", "w", "coupling", "value", "bias", "co
 /// Where `problem` is `None`, it is the one that the file declares; or else max-cut for a G-set file,
 /// which has that first row and no row with `i = j`; or else Ising. The limits are those of [`Ising`].
 pub fn read_ising(path: impl AsRef<Path>, problem: Option<Problem>) -> Result<Ising> {
-    parse_ising(&TextTable::read(path)?, problem)
+    from_table(&TextTable::read(path)?, problem)
 }
 
-/// As [`read_ising`], for a file already read.
-pub fn parse_ising(table: &TextTable, problem: Option<Problem>) -> Result<Ising> {
+/// As [`read_ising`], for the text of a file already read. `path` names it in errors.
+pub fn parse_ising(text: &str, path: impl AsRef<Path>, problem: Option<Problem>) -> Result<Ising> {
+    from_table(&TextTable::from_text(path.as_ref(), text.into())?, problem)
+}
+
+fn from_table(table: &TextTable, problem: Option<Problem>) -> Result<Ising> {
     let mut list = EdgeList::read(table)?;
     let sites = list.renumber()?;
     let is_gset = list.counts.is_some() && list.edges.iter().all(|edge| edge.0 != edge.1);

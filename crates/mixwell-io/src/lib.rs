@@ -1,4 +1,13 @@
 #![doc = include_str!("../README.md")]
+#![cfg_attr(
+    not(all(
+        feature = "chain",
+        feature = "draws",
+        feature = "ising",
+        feature = "rbm"
+    )),
+    allow(dead_code, unused_imports, reason = "the formats share their helpers")
+)]
 
 #[cfg(feature = "array")]
 mod array;
@@ -58,7 +67,9 @@ pub use rbm::{
     read_rbm, read_real_data, read_typed_rbm, write_rbm, write_typed_rbm,
 };
 #[cfg(feature = "table")]
-pub use table::{CsvWriter, Layout, Row, Rows, Separator, Table, TextTable, write_csv};
+pub use table::{CsvWriter, Layout, Table, write_csv};
+#[cfg(feature = "table")]
+use table::{Row, Separator, TextTable};
 #[cfg(feature = "ising")]
 pub use {
     ising::{parse_ising, read_ising},

@@ -15,7 +15,7 @@ pub const MAX_BYTES: u64 = 1 << 34;
 pub const MAX_LINE_BYTES: usize = 1 << 26;
 
 /// The number of values in an array of a shape that a file claims, if that is within the limits.
-pub fn count_values(shape: &[u64]) -> Result<usize, Cause> {
+pub(crate) fn count_values(shape: &[u64]) -> Result<usize, Cause> {
     if shape.len() > MAX_AXES {
         return Err(Cause::TooLarge(format!(
             "it has {} axes; the limit is {MAX_AXES}",
@@ -35,7 +35,7 @@ pub fn count_values(shape: &[u64]) -> Result<usize, Cause> {
 }
 
 /// An empty vector with room for `count` items, or an error where allocating would abort.
-pub fn with_capacity<T>(count: usize) -> Result<Vec<T>, Cause> {
+pub(crate) fn with_capacity<T>(count: usize) -> Result<Vec<T>, Cause> {
     let mut items = Vec::new();
     items
         .try_reserve_exact(count)

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+const SMALL_INDICES: usize = 1 << 22;
+
 /// Gives each label a provisional number, and in the end its rank.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Numbering {
@@ -11,13 +13,32 @@ pub(crate) struct Numbering {
 }
 
 impl Numbering {
+    #[inline]
     pub(crate) fn number(&mut self, label: &str) -> u32 {
-        let Some(index) = small_index(label) else {
-            return number_in(&mut self.by_label, label);
-        };
-        self.by_index
-            .resize(self.by_index.len().max(index + 1), None);
-        *self.by_index[index].get_or_insert_with(|| number_in(&mut self.by_label, label))
+        match plain_index(label) {
+            Some(index) => self.number_of_index(index),
+            None => number_in(&mut self.by_label, label),
+        }
+    }
+
+    /// The number of the label that spells `index`.
+    #[inline]
+    pub(crate) fn number_of_index(&mut self, index: u32) -> u32 {
+        match self.by_index.get(index as usize) {
+            Some(&Some(number)) => number,
+            _ => self.meet_index(index as usize),
+        }
+    }
+
+    #[cold]
+    fn meet_index(&mut self, index: usize) -> u32 {
+        let number = number_in(&mut self.by_label, &index.to_string());
+        if index < SMALL_INDICES {
+            self.by_index
+                .resize(self.by_index.len().max(index + 1), None);
+            self.by_index[index] = Some(number);
+        }
+        number
     }
 
     /// The labels in order, by value if all are numbers and otherwise as text, and the rank of each
@@ -48,10 +69,12 @@ fn number_in(numbers: &mut HashMap<String, u32>, label: &str) -> u32 {
     })
 }
 
-/// The value of an integer below a million in its plainest form: `07` is another label than `7`.
-fn small_index(label: &str) -> Option<usize> {
-    let is_plain = label.len() <= 6 && (label == "0" || !label.starts_with(['0', '+']));
-    is_plain.then(|| label.parse().ok())?
+/// The value of a small integer in its plainest form: `07` is another label than `7`.
+#[inline]
+fn plain_index(label: &str) -> Option<u32> {
+    let is_plain = label == "0" || !label.starts_with(['0', '+']);
+    let index = is_plain.then(|| label.parse().ok())??;
+    ((index as usize) < SMALL_INDICES).then_some(index)
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! Lattice sweeps and simulated annealing, on the inputs of `xtask/peers/ising.py`.
 
 use mixwell::ebm::ising::{Ising, IsingPath, Lattice, Problem, SpinModel, Sweep};
-use mixwell::minimum::{Settings, Solution, minimize};
+use mixwell::minimum::{Minimum, Settings, minimize};
 use mixwell::{Kernel, Seed, Silent, io};
 use mixwell_bench::{Bench, Job, Score, normals, uniforms};
 
@@ -70,7 +70,7 @@ fn sweep_lattice(job: &Job<'_>, sides: &[usize], mut sweep: Sweep, sweeps: u64) 
 
 fn anneal(job: &Job<'_>, model: &Ising, settings: Settings) {
     let settings = settings.sweeps(SWEEPS);
-    let score = |found: Solution| {
+    let score = |found: Minimum<_>| {
         let reads = found.energies.len() as f64;
         Score::new(reads * SWEEPS as f64 * model.sites() as f64)
             .figure("best_energy", found.energy)

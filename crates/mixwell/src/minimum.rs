@@ -11,7 +11,8 @@
 //! # Ok::<(), mixwell::Error>(())
 //! ```
 
-use mixwell_anneal::{Cooling, Minimum, SimulatedAnnealing};
+pub use mixwell_anneal::Minimum;
+use mixwell_anneal::{Cooling, SimulatedAnnealing};
 use mixwell_core::{Error, Kernel, Observer, Result, Seed, Streams, Tempered};
 use mixwell_ebm::factor::{FactorPath, Gibbs};
 use mixwell_ebm::ising::{IsingPath, Problem, SpinModel, Spins, Sweep};
@@ -74,45 +75,11 @@ impl Settings {
             );
             return Err(Error::invalid("number of reads", fault));
         }
-        let cooling = Cooling::new().restarts(self.reads).steps(self.sweeps);
+        let cooling = Cooling::new().reads(self.reads).steps(self.sweeps);
         Ok(match self.range.or(known) {
             Some([hot, cold]) => cooling.range(hot, cold),
             None => cooling,
         })
-    }
-}
-
-/// The best that the searches found. Nothing proves that no state is better.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Solution {
-    /// The value of each variable. Those of an RBM are its visible units and then its hidden ones.
-    pub state: Vec<i32>,
-    /// Its energy.
-    pub energy: f64,
-    /// The least energy that each read saw.
-    pub energies: Vec<f64>,
-    /// The first and last inverse temperature.
-    pub range: [f64; 2],
-    /// False if the observer stopped the searches.
-    pub finished: bool,
-}
-
-impl Solution {
-    fn new<S, I: Iterator<Item = i32>>(found: &Minimum<S>, values: I) -> Self {
-        Self {
-            state: values.collect(),
-            energy: found.energy,
-            energies: found.energies.clone(),
-            range: found.range,
-            finished: found.finished,
-        }
-    }
-
-    /// How many reads reached the best energy, up to rounding. If few did, longer ones may beat it.
-    pub fn hits(&self) -> usize {
-        let is_hit = |energy: &&f64| **energy - self.energy <= 1e-13 * self.energy.abs();
-        self.energies.iter().filter(is_hit).count()
     }
 }
 
@@ -124,10 +91,11 @@ pub trait Minimize {
         settings: &Settings,
         seed: Seed,
         observer: &dyn Observer,
-    ) -> Result<Solution>;
+    ) -> Result<Minimum<Vec<i32>>>;
 }
 
-/// Searches for the state of `model` with the least energy, which is the most probable one.
+/// Searches for the state of `model` with the least energy, which is the most probable one. The state
+/// has a value for each variable: for an RBM, its visible units and then its hidden ones.
 ///
 /// If the observer stops the searches, the result is the best seen so far. Before they have begun,
 /// it is [`Error::Stopped`].
@@ -136,7 +104,7 @@ pub fn minimize(
     settings: &Settings,
     seed: impl Into<Seed>,
     observer: &dyn Observer,
-) -> Result<Solution> {
+) -> Result<Minimum<Vec<i32>>> {
     model.minimize(settings, seed.into(), observer)
 }
 
@@ -146,18 +114,15 @@ impl Minimize for Ising {
         settings: &Settings,
         seed: Seed,
         observer: &dyn Observer,
-    ) -> Result<Solution> {
+    ) -> Result<Minimum<Vec<i32>>> {
         let cooling = settings
             .cooling(self.sites(), self.cooling_range())?
             .watch_every(SWEEPS_BETWEEN_LOOKS);
         let (path, kernel) = (IsingPath::new(self), Sweep::Metropolis);
         let job = SimulatedAnnealing::new(&path, &kernel, &cooling, seed, observer)?;
         let found = finish(job, &path, &kernel, observer)?;
-        let values = found
-            .state
-            .spins(0)
-            .map(|spin| self.problem().value(spin).into());
-        Ok(Solution::new(&found, values))
+        let value = |spin| self.problem().value(spin).into();
+        Ok(found.map(|state| state.spins(0).map(value).collect()))
     }
 }
 
@@ -168,7 +133,7 @@ impl Minimize for Rbm {
         settings: &Settings,
         seed: Seed,
         observer: &dyn Observer,
-    ) -> Result<Solution> {
+    ) -> Result<Minimum<Vec<i32>>> {
         let (visible, hidden) = (self.visible_units(), self.hidden_units());
         let weights = self.weights().iter().enumerate();
         let pairs =
@@ -190,7 +155,7 @@ impl Minimize for FactorGraph {
         settings: &Settings,
         seed: Seed,
         observer: &dyn Observer,
-    ) -> Result<Solution> {
+    ) -> Result<Minimum<Vec<i32>>> {
         let cooling = settings.cooling(self.variables(), None)?;
         let (path, kernel) = (FactorPath::new(self), Gibbs::default());
         let (lanes, start) = (FactorPath::MAX_LANES, |_, rng: &mut Streams| {
@@ -200,10 +165,7 @@ impl Minimize for FactorGraph {
             &path, &kernel, lanes, start, &cooling, seed, observer,
         )?;
         let found = finish(job, &path, &kernel, observer)?;
-        Ok(Solution::new(
-            &found,
-            found.state.assignment(0).map(|value| value as i32),
-        ))
+        Ok(found.map(|state| state.assignment(0).map(|value| value as i32).collect()))
     }
 }
 

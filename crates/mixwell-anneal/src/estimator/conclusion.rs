@@ -49,8 +49,7 @@ pub(super) fn conclude(
         });
     }
     if let Some(earlier) = bridges[chosen].unmatched_pass() {
-        log_z.verdict.failures.push(Reason::Contradicted {
-            bridge: bridges[chosen].name.clone(),
+        log_z.verdict.failures.push(Reason::LostMode {
             log_z: earlier.log_z.value,
         });
     }
@@ -60,26 +59,19 @@ pub(super) fn conclude(
     if pass.is_pilot {
         log_z.verdict.failures.push(Reason::OnlyPiloted);
     }
-    let half_width = log_z.half_width();
     if was_stopped {
         log_z.verdict.warnings.push(Reason::Stopped {
             finished: pass.runs(),
         });
     }
-    let tolerance = budget.tolerance;
     if budget.fixed_pass.is_some() {
         // Those who choose the runs' length are held to the ordinary standard for weights.
         log_z
             .verdict
             .failures
             .retain(|reason| !matches!(reason, Reason::UnevenWeights { .. }));
-    } else if half_width > tolerance && half_width.is_finite() {
-        let work_factor = (half_width / tolerance).powi(2);
-        log_z.verdict.warnings.push(Reason::ToleranceMissed {
-            half_width,
-            tolerance,
-            work_factor,
-        });
+    } else {
+        budget.note_shortfall(&mut log_z);
     }
     let sweeps = bridges.iter().map(BridgeRecord::sweeps).sum();
     Ok(Report {

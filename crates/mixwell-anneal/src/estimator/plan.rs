@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use mixwell_core::Role;
+use mixwell_core::{Estimate, Role};
 
 use super::settings::FixedPass;
 use super::{BridgeRecord, Pass, Settings, fit};
-use crate::Schedule;
+use crate::{Reason, Schedule};
 
 const PILOT_RUNS: u64 = 64;
 /// Shorter pilots are always followed by a longer one, if it can be afforded.
@@ -33,7 +33,7 @@ pub(super) struct Plan {
 }
 
 pub(crate) struct Budget {
-    pub(crate) tolerance: f64,
+    tolerance: f64,
     /// In the nanoseconds that bridges state their costs in.
     pub(crate) ceiling: f64,
     pub(super) fixed_pass: Option<FixedPass>,
@@ -69,6 +69,23 @@ impl Budget {
             tolerance: settings.tolerance,
             ceiling: ordinary * for_precision * settings.effort,
             fixed_pass: settings.fixed_pass.clone(),
+        }
+    }
+
+    /// How many times the work behind `log_z` would bring it to the tolerance.
+    pub(crate) fn shortfall(&self, log_z: &Estimate<Reason>) -> f64 {
+        (log_z.half_width() / self.tolerance).powi(2)
+    }
+
+    /// Warns if `log_z` is wider than was asked for.
+    pub(crate) fn note_shortfall(&self, log_z: &mut Estimate<Reason>) {
+        let (half_width, work_factor) = (log_z.half_width(), self.shortfall(log_z));
+        if work_factor > 1.0 && half_width.is_finite() {
+            log_z.verdict.warnings.push(Reason::ToleranceMissed {
+                half_width,
+                tolerance: self.tolerance,
+                work_factor,
+            });
         }
     }
 
@@ -159,10 +176,7 @@ impl Budget {
                 is_pilot: false,
             });
         }
-        let (made, shortfall) = (
-            last.runs(),
-            (last.log_z.half_width() / self.tolerance).powi(2),
-        );
+        let (made, shortfall) = (last.runs(), self.shortfall(&last.log_z));
         let wanted = match last.log_z.is_reliable() {
             _ if last.is_pilot => return None,
             true if shortfall <= 1.0 => return None,

@@ -123,8 +123,8 @@ impl<S: Lanes> Rungs<S> {
         mut explore: impl FnMut(usize, &T, &mut S, &mut Streams) -> Result<()>,
     ) -> Result<()> {
         let (rungs, lanes) = (self.states.len(), self.round_trips.len());
-        if (betas.len(), rng.lane_count()) != (rungs, lanes) {
-            let (temperatures, streams) = (betas.len(), rng.lane_count());
+        if (betas.len(), rng.lanes()) != (rungs, lanes) {
+            let (temperatures, streams) = (betas.len(), rng.lanes());
             let problem = format!(
                 "{rungs} of {lanes} lanes, for {temperatures} temperatures and {streams} streams"
             );
@@ -164,7 +164,7 @@ impl<S: Lanes> Rungs<S> {
     fn offer_swaps(&mut self, gap: usize, up: &[f64], down: &[f64], rng: &mut Streams) {
         let lanes = up.len();
         let (hotter, colder) = self.states.split_at_mut(gap + 1);
-        for (lane, rng) in rng.lanes().iter_mut().enumerate() {
+        for (lane, rng) in rng.lanes_mut().iter_mut().enumerate() {
             let (place, log_ratio) = (gap * lanes + lane, up[lane] + down[lane]);
             // NaN comes of two states outside the support, which gain nothing by a swap.
             let acceptance = Metropolis.probability(log_ratio.exp()).max(0.0);

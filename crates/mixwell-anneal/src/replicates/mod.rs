@@ -140,7 +140,7 @@ impl<'a> ReplicateEstimator<'a> {
         let Some(log_z) = self.latest() else {
             return Some(1.0);
         };
-        let shortfall = (log_z.half_width() / self.budget.tolerance).powi(2);
+        let shortfall = self.budget.shortfall(&log_z);
         let wanted = match log_z.is_reliable() {
             true if shortfall <= 1.0 => return None,
             true => (1.5 * shortfall).clamp(2.0, 8.0),
@@ -192,15 +192,7 @@ impl<'a> ReplicateEstimator<'a> {
                 finished: last.runs(),
             });
         }
-        let (half_width, tolerance) = (log_z.half_width(), self.budget.tolerance);
-        if half_width > tolerance && half_width.is_finite() {
-            let work_factor = (half_width / tolerance).powi(2);
-            log_z.verdict.warnings.push(Reason::ToleranceMissed {
-                half_width,
-                tolerance,
-                work_factor,
-            });
-        }
+        self.budget.note_shortfall(&mut log_z);
         Ok(Report {
             log_z,
             chosen: 0,

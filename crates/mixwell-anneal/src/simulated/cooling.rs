@@ -13,7 +13,7 @@ const MAX_STEPS: u64 = 1 << 43;
 /// Settings for [`SimulatedAnnealing`](super::SimulatedAnnealing).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cooling {
-    pub(super) restarts: u64,
+    pub(super) reads: u64,
     pub(super) steps: u64,
     pub(super) watch_every: u64,
     temperatures: Temperatures,
@@ -29,7 +29,7 @@ enum Temperatures {
 impl Default for Cooling {
     fn default() -> Self {
         Self {
-            restarts: 8,
+            reads: 8,
             steps: 100_000,
             watch_every: 1,
             temperatures: Temperatures::Automatic,
@@ -44,8 +44,8 @@ impl Cooling {
     }
 
     /// Sets the number of independent searches.
-    pub fn restarts(self, restarts: u64) -> Self {
-        Self { restarts, ..self }
+    pub fn reads(self, reads: u64) -> Self {
+        Self { reads, ..self }
     }
 
     /// Sets the kernel steps in each search, which are spread evenly over the temperatures.
@@ -81,7 +81,7 @@ impl Cooling {
 
     /// Checks the settings and gives their schedule, calling `find_range` if it is automatic.
     pub(super) fn plan(&self, find_range: impl FnOnce() -> Result<[f64; 2]>) -> Result<Schedule> {
-        check_count("number of restarts", self.restarts, 1, MAX_WALKERS)?;
+        check_count("number of reads", self.reads, 1, MAX_WALKERS)?;
         check_count("number of steps", self.steps, 1, MAX_STEPS)?;
         check_count("steps between looks", self.watch_every, 1, u64::MAX)?;
         let [hot, cold] = match &self.temperatures {

@@ -84,18 +84,16 @@ struct Searches<S> {
     least: Vec<f64>,
 }
 
-/// The outcome of [`SimulatedAnnealing`].
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// The best that the searches found. Nothing proves that no state is better.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Minimum<S> {
     /// The best state found, in one lane.
     pub state: S,
     /// Its energy.
     pub energy: f64,
-    /// The least energy of each search. If few reach [`energy`](Self::energy), longer ones may beat it.
+    /// The least energy that each search saw.
     pub energies: Vec<f64>,
-    /// The best state of each search. Their lanes, in order, go with the energies.
-    pub states: Vec<S>,
     /// The first and last inverse temperature.
     pub range: [f64; 2],
     /// Whether every search reached its end.
@@ -103,13 +101,18 @@ pub struct Minimum<S> {
 }
 
 impl<S> Minimum<S> {
-    /// The same outcome with its states converted.
-    pub fn map<P>(self, mut convert: impl FnMut(S) -> P) -> Minimum<P> {
+    /// How many searches reached the best energy, up to rounding. If few did, longer ones may beat it.
+    pub fn hits(&self) -> usize {
+        let is_hit = |energy: &&f64| **energy - self.energy <= 1e-13 * self.energy.abs();
+        self.energies.iter().filter(is_hit).count()
+    }
+
+    /// The same outcome with its state converted.
+    pub fn map<P>(self, convert: impl FnOnce(S) -> P) -> Minimum<P> {
         Minimum {
             state: convert(self.state),
             energy: self.energy,
             energies: self.energies,
-            states: self.states.into_iter().map(convert).collect(),
             range: self.range,
             finished: self.finished,
         }
@@ -157,10 +160,10 @@ impl<S: Lanes + Clone + Send> SimulatedAnnealing<S> {
     {
         let seed = seed.into().child("simulated annealing");
         let spawn =
-            |count, seed| Walkers::spawn("number of restarts", 0..count, max_lanes, seed, &start);
+            |count, seed| Walkers::spawn("number of reads", 0..count, max_lanes, seed, &start);
         let schedule = settings.plan(|| {
             let steps = range::steps_per_level(settings.steps);
-            let count = settings.restarts.min(range::WALKERS);
+            let count = settings.reads.min(range::WALKERS);
             let most = count * steps * (range::MAX_LEVELS + 1);
             let scouts = Scouts {
                 path: path.clone(),
@@ -189,7 +192,7 @@ impl<S: Lanes + Clone + Send> SimulatedAnnealing<S> {
                 steps: settings.steps,
                 watch_every: settings.watch_every,
             },
-            blocks: spawn(settings.restarts, seed)?
+            blocks: spawn(settings.reads, seed)?
                 .into_iter()
                 .map(begin)
                 .collect::<Result<_>>()?,
@@ -216,6 +219,12 @@ impl<S: Lanes + Clone + Send> SimulatedAnnealing<S> {
             searches.cool(path, kernel, &energy, plan, until)
         };
         walkers::drive(&mut self.blocks, path, kernel, plan.steps, &tracker, cool)
+    }
+
+    /// The best state that each search has seen. Their lanes, in order, go with
+    /// [`Minimum::energies`].
+    pub fn best_states(&self) -> impl ExactSizeIterator<Item = &S> {
+        self.blocks.iter().map(|block| &block.best)
     }
 
     /// The best that has been seen so far. It is an error if no state had a finite energy.
@@ -246,7 +255,6 @@ impl<S: Lanes + Clone + Send> SimulatedAnnealing<S> {
                 .blocks
                 .iter()
                 .all(|block| block.walkers.steps == self.plan.steps),
-            states: self.blocks.into_iter().map(|block| block.best).collect(),
         })
     }
 }

@@ -37,7 +37,7 @@ fn tour(scale: f64, settings: &Cooling) -> Minimum<Vec<usize>> {
 
 #[test]
 fn the_shortest_tour_is_found_and_the_range_scales_with_the_energy() {
-    let settings = Cooling::new().restarts(4).steps(30_000);
+    let settings = Cooling::new().reads(4).steps(30_000);
     let (plain, tiny) = (tour(1.0, &settings), tour(0.001, &settings));
     let shortest = 80.0 * (TAU / 80.0).sin();
     assert!((plain.energy - shortest).abs() < 1e-9, "{}", plain.energy);
@@ -92,7 +92,7 @@ fn a_rugged_bowl_is_searched_within_its_walls() {
         false => f64::INFINITY,
     };
     let nudge = |x: &mut [f64; 3], rng: &mut Stream| x[rng.below(3)] += rng.normal();
-    let settings = Cooling::new().restarts(2);
+    let settings = Cooling::new().reads(2);
     let found = minimize(energy, nudge, [4.0; 3], &settings, 1, &Silent).unwrap();
     assert!(
         found.energy < 0.01 && found.energy == energy(&found.state),
@@ -140,7 +140,7 @@ fn the_best_state_is_kept_though_the_search_ends_hot() {
         (found.state, found.energy)
     };
     let settings = Cooling::new()
-        .restarts(1)
+        .reads(1)
         .schedule(Schedule::new(vec![9.0, 9.0, 9.0, 0.0]).unwrap());
     assert_eq!(search(&settings), (2, 0.0));
     assert_eq!(search(&settings.watch_every(u64::MAX)), (3, 1.0));
@@ -148,7 +148,7 @@ fn the_best_state_is_kept_though_the_search_ends_hot() {
 
 #[test]
 fn searches_are_the_same_in_any_lanes_on_any_threads_and_after_restarts() {
-    let settings = Cooling::new().restarts(20).steps(300).watch_every(7);
+    let settings = Cooling::new().reads(20).steps(300).watch_every(7);
     let job = |magnet: &Magnet| {
         SimulatedAnnealing::new(magnet, &HEAT_BATH, &settings, 1, &Silent).unwrap()
     };
@@ -190,7 +190,7 @@ fn a_stopped_search_gives_its_best_and_bad_settings_are_refused() {
     let given = || Cooling::new().range(1.0, 2.0);
     assert!(!run(given(), -1.0).unwrap().finished);
     for bad in [
-        given().restarts(0),
+        given().reads(0),
         given().steps(0),
         given().watch_every(0),
         given().range(2.0, 1.0),

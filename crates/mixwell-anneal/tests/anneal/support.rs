@@ -111,7 +111,7 @@ impl Tempered for Magnet {
 impl Bridge for Magnet {
     fn draw_base(&self, rng: &mut Streams) -> Result<Spins> {
         Ok(Spins(
-            rng.lanes()
+            rng.lanes_mut()
                 .iter_mut()
                 .map(|rng| rng.below(1 << SPINS) as u32)
                 .collect(),
@@ -140,7 +140,7 @@ impl Kernel<Magnet> for HeatBath {
     type Info = ();
 
     fn step(&mut self, magnet: &Magnet, state: &mut Spins, rng: &mut Streams) -> Result<()> {
-        for (word, rng) in state.0.iter_mut().zip(rng.lanes()) {
+        for (word, rng) in state.0.iter_mut().zip(rng.lanes_mut()) {
             for _ in 0..24 {
                 let flipped = *word ^ 1 << rng.below(SPINS as usize);
                 let gain = magnet.log_density(flipped) - magnet.log_density(*word);

@@ -13,7 +13,7 @@ fn both_ways(magnet: &Magnet, steps: usize, runs: u64, origin: Origin) -> TwoSid
     };
     let totals: Vec<f64> = magnet.table().into_iter().map(cumulate).collect();
     let draw = |_, rng: &mut Streams| {
-        let levels = rng.lanes().iter_mut().map(|rng| rng.uniform());
+        let levels = rng.lanes_mut().iter_mut().map(|rng| rng.uniform());
         Ok(Spins(
             levels
                 .map(|level| totals.partition_point(|total| *total < level) as u32 % (1 << SPINS))

@@ -278,7 +278,12 @@ impl Outcome {
                 .warnings
                 .push(long_run::how_to_continue(checkpoint.path()));
         }
-        let advice = |effort| format!("to allow more work, try --effort {effort}");
+        // A checkpoint is tied to its settings, and would be refused.
+        let afresh = match self.checkpoint {
+            Some(_) => " with a new --checkpoint",
+            None => "",
+        };
+        let advice = |effort| format!("to allow more work, try --effort {effort}{afresh}");
         report.warnings.extend(self.better_effort.map(advice));
         report.warnings.extend(self.unplotted.map(String::from));
         report

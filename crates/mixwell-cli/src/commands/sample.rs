@@ -35,7 +35,7 @@ pub(crate) struct Args {
     chains: usize,
     /// Draws kept from each chain
     #[arg(long, value_name = "N", default_value_t = 1000)]
-    draws: usize,
+    draws: u64,
     /// The inverse temperature, which multiplies the energy
     #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = flags::finite)]
     beta: f64,

@@ -158,13 +158,13 @@ pub struct Streams(Vec<Stream>);
 
 impl Streams {
     /// How many lanes there are: at least one.
-    pub fn lane_count(&self) -> usize {
+    pub fn lanes(&self) -> usize {
         self.0.len()
     }
 
     /// Each lane's stream.
     #[inline]
-    pub fn lanes(&mut self) -> &mut [Stream] {
+    pub fn lanes_mut(&mut self) -> &mut [Stream] {
         &mut self.0
     }
 }

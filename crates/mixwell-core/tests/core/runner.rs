@@ -128,12 +128,12 @@ fn a_lane_does_not_depend_on_its_block() {
     let drift = Step(|state: &mut Vec<f64>, rng: &mut Streams| {
         state
             .iter_mut()
-            .zip(rng.lanes())
+            .zip(rng.lanes_mut())
             .for_each(|(x, rng)| *x += rng.normal());
         Ok(())
     });
     let ends = |max_lanes| {
-        let start = |_, rng: &mut Streams| Ok(vec![0.0; rng.lane_count()]);
+        let start = |_, rng: &mut Streams| Ok(vec![0.0; rng.lanes()]);
         let mut chains = Chains::in_blocks(5..42, max_lanes, drift.clone(), 1, start).unwrap();
         chains.advance(&Free, 50, &Silent).unwrap();
         chains.states().flatten().copied().collect::<Vec<_>>()

@@ -215,7 +215,7 @@ fn a_saved_stream_goes_on_with_the_same_bits() {
 fn a_lane_has_the_stream_of_its_index() {
     let seed = Seed::from(5);
     let mut block = seed.streams(3..6).unwrap();
-    assert_eq!(block.lanes(), [3, 4, 5].map(|index| seed.stream(index)));
+    assert_eq!(block.lanes_mut(), [3, 4, 5].map(|index| seed.stream(index)));
     assert_close(block.uniform(), seed.stream(3).uniform(), 0.0);
 }
 

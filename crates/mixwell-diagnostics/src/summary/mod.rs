@@ -61,7 +61,7 @@ impl Criteria {
     }
 
     /// Fails if no run could be judged by these criteria.
-    pub fn validate(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         if self.max_rhat.is_nan() || self.max_rhat < 1.0 {
             let problem = format!("it must be 1 or more, not {}", self.max_rhat);
             return Err(Error::invalid("largest R-hat", problem));
@@ -122,7 +122,7 @@ impl Summary {
 /// `O(n log n)`. Each worker holds at least three parameters' worth of memory, so with few, long
 /// parameters there are fewer workers than threads.
 pub fn summarize(draws: &Draws, criteria: &Criteria, observer: &dyn Observer) -> Result<Summary> {
-    criteria.validate()?;
+    criteria.check()?;
     let [chains, length, count] = draws.shape();
     let size = chains * length;
     let scores = NormalScores::new(chains, length);

@@ -109,7 +109,7 @@ impl<'a> FactorBridge<'a> {
         rng: &mut Streams,
     ) -> Result<(FactorState, Vec<f64>)> {
         let (mut bridge, mut state) = (self.clone(), self.draw_base(rng)?);
-        let mut log_weights = vec![0.0; rng.lane_count()];
+        let mut log_weights = vec![0.0; rng.lanes()];
         bridge.set_beta(0.0);
         for sweep in 1..=sweeps {
             let beta = (sweep as f64 / sweeps as f64).powi(2);
@@ -147,9 +147,9 @@ impl Tempered for FactorBridge<'_> {
 impl Bridge for FactorBridge<'_> {
     fn draw_base(&self, rng: &mut Streams) -> Result<FactorState> {
         let cardinalities = &self.tables.goal.cardinalities;
-        let mut state = FactorState::blank(cardinalities.len(), rng.lane_count());
+        let mut state = FactorState::blank(cardinalities.len(), rng.lanes());
         let (mut assignment, mut weights) = (vec![0; cardinalities.len()], Vec::new());
-        for (lane, rng) in rng.lanes().iter_mut().enumerate() {
+        for (lane, rng) in rng.lanes_mut().iter_mut().enumerate() {
             for factor in &self.tables.base {
                 let variable = factor.scope[factor.scope.len() - 1];
                 assignment[variable] = 0;

@@ -9,7 +9,7 @@ use super::cover::Sweep;
 use super::prepared::Tables;
 use super::single::Blend;
 use super::state::GROUP;
-use super::{FactorBridge, FactorGraph, FactorPath, FactorState};
+use super::{FactorBridge, FactorPath, FactorState};
 
 /// A sweep that redraws every free variable of a [`FactorPath`] or [`FactorBridge`] at least once.
 ///
@@ -79,14 +79,9 @@ impl Gibbs {
         }
     }
 
-    /// Roughly the nanoseconds that a sweep of `graph` takes for each lane of a full block, when the
-    /// base has independent variables. It comes from a formula, so choices that rest on it reproduce.
-    pub fn cost(&self, graph: &FactorGraph) -> f64 {
-        self.cost_along(&FactorBridge::uniform(graph))
-    }
-
-    /// The same along any bridge.
-    pub fn cost_along(&self, bridge: &FactorBridge<'_>) -> f64 {
+    /// Roughly the nanoseconds that a sweep along `bridge` takes for each lane of a full block. It
+    /// comes from a formula, so choices that rest on it reproduce.
+    pub fn sweep_cost(&self, bridge: &FactorBridge<'_>) -> f64 {
         let sweeps = self.sweeps(&bridge.tables);
         let blocks: f64 = sweeps.iter().flatten().map(Block::cost).sum();
         20.0 + blocks / sweeps.len() as f64 + bridge.tables.cost()
@@ -106,7 +101,7 @@ impl Gibbs {
         rng: &mut Streams,
     ) -> Result<()> {
         let graph = tables.goal;
-        if rng.lane_count() != state.lanes() || state.variables() != graph.variables() {
+        if rng.lanes() != state.lanes() || state.variables() != graph.variables() {
             let problem = "it must have the graph's variables, and a lane for each stream";
             return Err(Error::invalid("state", problem));
         }
@@ -123,7 +118,7 @@ impl Gibbs {
         terms.resize(most_values, [0.0; GROUP]);
         let draws = sweep.iter().map(Block::len).sum();
         let groups = state.values.chunks_mut(graph.variables());
-        for (values, streams) in groups.zip(rng.lanes().chunks_mut(GROUP)) {
+        for (values, streams) in groups.zip(rng.lanes_mut().chunks_mut(GROUP)) {
             for (uniforms, rng) in uniforms.iter_mut().zip(&mut *streams) {
                 uniforms.resize(draws, 0.0);
                 rng.fill_uniform(uniforms);

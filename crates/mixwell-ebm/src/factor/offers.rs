@@ -68,7 +68,7 @@ fn candidate<'a>(name: &str, bridge: FactorBridge<'a>, width: usize, role: Role)
     let kernel = Gibbs::partial(width);
     Candidate {
         name: name.into(),
-        cost: kernel.cost_along(&bridge),
+        cost: kernel.sweep_cost(&bridge),
         bridge,
         kernel,
         role,

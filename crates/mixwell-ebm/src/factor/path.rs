@@ -63,12 +63,12 @@ impl<'a> FactorPath<'a> {
                 break;
             }
             // Only these lanes draw, so that no chain depends on which others share its block.
-            let stream = |&lane: &usize| rng.lanes()[lane].clone();
+            let stream = |&lane: &usize| rng.lanes_mut()[lane].clone();
             let mut streams = Streams::try_from(outside.iter().map(stream).collect::<Vec<_>>())?;
             let (found, _) = uniform.anneal(&mut Gibbs::default(), sweeps, &mut streams)?;
             for (index, &lane) in outside.iter().enumerate() {
                 state.copy_lane(lane, &found, index);
-                rng.lanes()[lane].clone_from(&streams.lanes()[index]);
+                rng.lanes_mut()[lane].clone_from(&streams.lanes_mut()[index]);
             }
         }
         self.tables.rescore(&mut state);

@@ -41,7 +41,7 @@ impl<M: SpinModel> Kernel<IsingPath<'_, M>> for Reversal {
         rng: &mut Streams,
     ) -> Result<()> {
         path.check(state, rng)?;
-        for (lane, stream) in rng.lanes().iter_mut().enumerate() {
+        for (lane, stream) in rng.lanes_mut().iter_mut().enumerate() {
             let pull = |site| path.model().field(site) * f64::from(state.spin(lane, site));
             let alignment = match path.model().has_field() {
                 true => (0..state.sites()).map(pull).sum(),
@@ -84,7 +84,7 @@ impl<M: SpinModel> Kernel<IsingPath<'_, M>> for Wolff {
         path.check(state, rng)?;
         let (growth, sites) = (&mut self.growth, state.sites());
         growth.is_taken.resize(sites, false);
-        for (lane, stream) in rng.lanes().iter_mut().enumerate() {
+        for (lane, stream) in rng.lanes_mut().iter_mut().enumerate() {
             for _ in 0..self.clusters {
                 let log_ratio = growth.grow(path, state, lane, stream.below(sites), stream);
                 if stream.log_chance(log_ratio) {
@@ -111,7 +111,7 @@ impl<M: SpinModel> Kernel<IsingPath<'_, M>> for SwendsenWang {
         path.check(state, rng)?;
         let (growth, sites) = (&mut self.growth, state.sites());
         growth.is_taken.resize(sites, false);
-        for (lane, stream) in rng.lanes().iter_mut().enumerate() {
+        for (lane, stream) in rng.lanes_mut().iter_mut().enumerate() {
             for site in 0..sites {
                 if growth.is_taken[site] {
                     continue;

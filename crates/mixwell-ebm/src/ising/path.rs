@@ -75,7 +75,7 @@ impl<'a, M: SpinModel> IsingPath<'a, M> {
     /// Fails unless a kernel can step `state` with `rng` here.
     pub(super) fn check(&self, state: &M::State, rng: &Streams) -> Result<()> {
         check_beta(self.beta)?;
-        if state.lanes() != rng.lane_count() {
+        if state.lanes() != rng.lanes() {
             return Err(Error::invalid(
                 "state",
                 "it must have one lane for each stream",
@@ -116,8 +116,8 @@ impl<M: SpinModel> Tempered for IsingPath<'_, M> {
 
 impl<M: SpinModel> Bridge for IsingPath<'_, M> {
     fn draw_base(&self, rng: &mut Streams) -> Result<M::State> {
-        let (mut state, sites) = (self.model.all_up(rng.lane_count()), self.model.sites());
-        for (lane, stream) in rng.lanes().iter_mut().enumerate() {
+        let (mut state, sites) = (self.model.all_up(rng.lanes()), self.model.sites());
+        for (lane, stream) in rng.lanes_mut().iter_mut().enumerate() {
             for first in (0..sites).step_by(32) {
                 let downs = super::noise::ones(stream.next_u32()).map(|bit| first + bit);
                 for site in downs.take_while(|&site| site < sites) {

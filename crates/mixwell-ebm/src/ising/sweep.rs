@@ -60,7 +60,7 @@ impl<M: SpinModel> Kernel<IsingPath<'_, M>> for Sweep {
                 proposed,
             },
             state,
-            rng.lanes(),
+            rng.lanes_mut(),
         );
         Ok(())
     }

@@ -51,12 +51,12 @@ impl Kernel<RbmPath<'_>> for BlockGibbs {
         {
             coupling
                 .hidden
-                .sample(up, gain, rng.lanes(), &mut scratch.hidden);
+                .sample(up, gain, rng.lanes_mut(), &mut scratch.hidden);
             coupling
                 .down
                 .apply(&scratch.hidden, down, &mut scratch.workspace);
         }
-        scratch.sample_visible(path, path.beta, &state.tilts, rng.lanes());
+        scratch.sample_visible(path, path.beta, &state.tilts, rng.lanes_mut());
         if let Some(clamped) = &self.clamped {
             path.check_codes(clamped.columns())?;
             scratch.restore(clamped, state);
@@ -89,9 +89,9 @@ impl BlockGibbs {
 
     /// Exact draws from the start of a path that has no hidden units there.
     pub(super) fn draw_base(mut self, path: &RbmPath<'_>, rng: &mut Streams) -> RbmState {
-        let no_evidence = vec![0.0; rng.lane_count() * path.prepared.components.len()];
+        let no_evidence = vec![0.0; rng.lanes() * path.prepared.components.len()];
         self.scratch
-            .sample_visible(path, 0.0, &no_evidence, rng.lanes());
+            .sample_visible(path, 0.0, &no_evidence, rng.lanes_mut());
         path.state_of(self.scratch.visible, self.scratch.reals)
     }
 }

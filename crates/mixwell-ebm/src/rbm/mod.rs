@@ -32,11 +32,11 @@ pub use visible::Visible;
 use mixwell_core::{Error, Result, Streams};
 
 fn check_streams(rng: &Streams, lanes: usize) -> Result<()> {
-    if rng.lane_count() == lanes {
+    if rng.lanes() == lanes {
         return Ok(());
     }
     Err(Error::invalid(
         "streams",
-        format!("{} for a state of {lanes} lanes", rng.lane_count()),
+        format!("{} for a state of {lanes} lanes", rng.lanes()),
     ))
 }

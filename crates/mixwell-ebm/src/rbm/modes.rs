@@ -66,7 +66,7 @@ pub(super) fn search(
         )?;
         tracker.for_each(runs.blocks_mut().par_iter_mut(), |block| {
             let mut path = path.clone();
-            tracker.in_pieces(0..steps, block.streams.lane_count() as u64, |mut piece| {
+            tracker.in_pieces(0..steps, block.streams.lanes() as u64, |mut piece| {
                 piece.try_for_each(|step| {
                     path.set_beta(from + (1.0 - from) * (step % period + 1) as f64 / period as f64);
                     block

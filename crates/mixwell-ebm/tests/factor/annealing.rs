@@ -16,7 +16,7 @@ fn log_weights<B: Bridge + Clone>(
     steps: u32,
 ) -> Vec<f64> {
     let (mut bridge, rng) = (bridge.clone(), &mut Seed::from(1).streams(runs).unwrap());
-    let mut log_weights = vec![bridge.log_z_base(); rng.lane_count()];
+    let mut log_weights = vec![bridge.log_z_base(); rng.lanes()];
     bridge.set_beta(0.0);
     let mut state = bridge.draw_base(rng).unwrap();
     for step in 1..=steps {

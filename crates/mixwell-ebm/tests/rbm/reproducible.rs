@@ -23,7 +23,7 @@ fn anneal_to(
 fn start(path: &mut RbmPath<'_>, chains: std::ops::Range<u64>) -> (RbmState, Streams, Vec<f64>) {
     let mut streams = Seed::from(1).streams(chains).unwrap();
     path.set_beta(0.0);
-    let log_weights = vec![0.0; streams.lane_count()];
+    let log_weights = vec![0.0; streams.lanes()];
     (path.draw_base(&mut streams).unwrap(), streams, log_weights)
 }
 

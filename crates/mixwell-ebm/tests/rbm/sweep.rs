@@ -114,7 +114,7 @@ fn sweeps_draw_what_the_reference_draws() {
             for _ in 0..2 {
                 let (before, mut copies) = (state.visible().clone(), streams.clone());
                 kernel.step(&path, &mut state, &mut streams).unwrap();
-                for (lane, rng) in copies.lanes().iter_mut().enumerate() {
+                for (lane, rng) in copies.lanes_mut().iter_mut().enumerate() {
                     let (expected, is_clear) = reference.sweep(&before.row(lane).to_vec(), rng);
                     if is_clear {
                         let pairs = state.visible().row(lane).iter().zip(expected);

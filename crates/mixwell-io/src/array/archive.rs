@@ -159,7 +159,7 @@ impl Archive {
     }
 
     /// An error in the array called `name`, at an element if `index` is not empty.
-    pub fn error_at(&self, name: &str, index: Vec<usize>, cause: Cause) -> Error {
+    pub(crate) fn error_at(&self, name: &str, index: Vec<usize>, cause: Cause) -> Error {
         cause.at(
             &self.path,
             Place::Array {

@@ -1,5 +1,7 @@
 //! Edge lists: a row for each move, with where it starts, where it ends and perhaps a weight.
 
+use std::borrow::Cow;
+
 use mixwell_markov::Weights;
 
 use super::text::{SAMPLE, find_column, split_names, state_name, usual_width};
@@ -126,10 +128,8 @@ impl Columns {
 
     pub(super) fn read(&self, table: &TextTable) -> Result<Weights> {
         let mut failure = Ok(());
-        let edges = table
-            .rows()
-            .skip(self.skipped)
-            .map(|row| self.edge(table, &row));
+        let (mut rows, mut row) = (table.rows().after(self.skipped), Row::default());
+        let edges = std::iter::from_fn(|| rows.read(&mut row).then(|| self.edge(table, &row)));
         let weights = Weights::from_edges(
             edges.map_while(|edge| edge.map_err(|error| failure = Err(error)).ok()),
         );
@@ -137,7 +137,11 @@ impl Columns {
         weights.map_err(|cause| Cause::invalid(cause).in_file(table.path()))
     }
 
-    fn edge(&self, table: &TextTable, row: &Row<'_>) -> Result<(String, String, f64)> {
+    fn edge<'a>(
+        &self,
+        table: &TextTable,
+        row: &Row<'a>,
+    ) -> Result<(Cow<'a, str>, Cow<'a, str>, f64)> {
         let weight = self.weight.map_or(Ok(1.0), |at| number(table, row, at));
         let (from, to) = (state_name(row, self.from), state_name(row, self.to));
         let problem = match weight {

@@ -81,7 +81,7 @@ fn from_text(mut table: TextTable) -> Result<Weights> {
         Some(columns) if columns.is_named || columns.is_long => return columns.read(&table),
         _ => table.set_separator(separator),
     }
-    let numbers = table.numbers(Layout::default().square());
+    let numbers = table.numbers(Layout::new().square());
     let is_matrix = |numbers: &Table| {
         numbers.rows == numbers.columns || numbers.row_labels.is_some() && numbers.columns > 1
     };

@@ -6,6 +6,7 @@ use std::path::Path;
 use mixwell_markov::Sequences;
 
 use super::text::{SAMPLE, find_column, split_names, state_name, usual_width};
+use crate::table::Rows;
 use crate::{Array, Cause, Format, Input, Place, Result, Row, Separator, TextTable};
 
 const STATE_COLUMNS: [&str; 4] = ["state", "states", "status", "observation"];
@@ -30,19 +31,33 @@ pub struct SequenceOptions {
 }
 
 impl SequenceOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
     /// Says whether the first row holds names, where that would be judged from the contents.
-    pub fn header(self, header: Option<bool>) -> Self {
-        Self { header, ..self }
+    pub fn header(self, header: bool) -> Self {
+        Self {
+            header: Some(header),
+            ..self
+        }
     }
 
     /// Takes the states from the column of this name, one observation to a row.
-    pub fn column(self, column: Option<String>) -> Self {
-        Self { column, ..self }
+    pub fn column(self, name: &str) -> Self {
+        Self {
+            column: Some(name.into()),
+            ..self
+        }
     }
 
     /// Makes a sequence of the rows that agree in the column of this name.
-    pub fn group(self, group: Option<String>) -> Self {
-        Self { group, ..self }
+    pub fn group(self, name: &str) -> Self {
+        Self {
+            group: Some(name.into()),
+            ..self
+        }
     }
 }
 
@@ -74,13 +89,19 @@ fn read_array(array: &Array, path: &Path, sequences: &mut Sequences) -> Result<(
             .in_file(path));
         }
     };
+    let mut next_sequence = 0;
     for (at, &value) in array.values.iter().enumerate() {
-        if at % length == 0 || value.is_nan() {
+        if at == next_sequence {
             sequences.push_gap();
+            next_sequence += length;
+        }
+        if value == f64::from(value as u32) {
+            sequences.push_index(value as u32);
+            continue;
         }
         match value.fract() {
             0.0 => sequences.push(&(value as i64).to_string()),
-            _ if value.is_nan() => {}
+            _ if value.is_nan() => sequences.push_gap(),
             _ => {
                 let place = Place::Array {
                     name: String::new(),
@@ -118,7 +139,7 @@ fn read_table(
     let sample: Vec<_> = table.rows().take(SAMPLE).collect();
     let header = find_header(&table, &sample, options)?;
     let (skipped, width) = (header.map_or(0, |index| index + 1), usual_width(&sample));
-    let rows = table.rows().skip(skipped);
+    let mut rows = table.rows().after(skipped);
     let Some(header) = header.map(|index| &sample[index]) else {
         return match is_one_column && width == 1 {
             true => push_column(&table, rows, 0, sequences),
@@ -152,8 +173,9 @@ fn read_table(
     match (column, group.filter(|&group| Some(group) != column)) {
         (Some(column), None) => push_column(&table, rows, column + offset, sequences),
         (Some(column), Some(group)) => {
-            let (mut index_of, mut groups) = (HashMap::new(), Vec::<Vec<String>>::new());
-            for row in rows {
+            let (mut index_of, mut groups) = (HashMap::new(), Vec::<Vec<_>>::new());
+            let mut row = Row::default();
+            while rows.read(&mut row) {
                 let index = *index_of
                     .entry(row.label(group + offset))
                     .or_insert(groups.len());
@@ -234,30 +256,29 @@ fn find_header(
 
     // What is left to go by is that names do not come up again, and states do.
     let names: HashSet<_> = first.cells.iter().filter(|cell| !is_gap(cell)).collect();
-    let (mut states, mut observations, mut are_numbers) = (HashSet::new(), 0, true);
-    for cell in table
-        .rows()
-        .skip(1)
-        .flat_map(|row| row.cells)
-        .filter(|cell| !is_gap(cell))
-    {
-        if names.contains(&cell) {
-            return Ok(None);
-        }
-        (observations, are_numbers) =
-            (observations + 1, are_numbers && cell.parse::<f64>().is_ok());
-        states.insert(cell);
+    if names.is_empty() || names.iter().any(|name| name.parse::<f64>().is_ok()) {
+        return Ok(None);
     }
-    let are_words = !names.is_empty() && names.iter().all(|name| name.parse::<f64>().is_err());
-    if are_words
-        && observations > 0
+    let (mut states, mut observations, mut are_numbers) = (HashSet::new(), 0, true);
+    let (mut rows, mut row) = (table.rows().after(1), Row::default());
+    while rows.read(&mut row) {
+        for cell in row.cells.drain(..).filter(|cell| !is_gap(cell)) {
+            if names.contains(&cell) {
+                return Ok(None);
+            }
+            observations += 1;
+            are_numbers = are_numbers && cell.parse::<f64>().is_ok();
+            states.insert(cell);
+        }
+    }
+    if observations > 0
         && (are_numbers
             || find_column(first, &TIME_COLUMNS[1..])
                 .or(find_column(first, &GROUP_COLUMNS))
                 .is_some())
     {
         Ok(Some(0))
-    } else if are_words && observations >= 3 * states.len() + 2 {
+    } else if observations >= 3 * states.len() + 2 {
         doubt(&format!(
             "{:?} never comes up again, so this row may be a header or the first observation",
             first.cells[first.cells.len() - 1]
@@ -286,11 +307,7 @@ fn push_sequence(names: impl IntoIterator<Item: AsRef<str>>, sequences: &mut Seq
     sequences.push_gap();
 }
 
-fn push_rows<'a>(
-    rows: impl Iterator<Item = Row<'a>>,
-    first_column: usize,
-    sequences: &mut Sequences,
-) -> Result<()> {
+fn push_rows(rows: Rows<'_>, first_column: usize, sequences: &mut Sequences) -> Result<()> {
     rows.for_each(|row| {
         push_sequence(
             (first_column..row.cells.len()).map(|at| state_name(&row, at)),
@@ -302,28 +319,29 @@ fn push_rows<'a>(
 
 /// One sequence down a column. A spreadsheet saves a lone empty cell as an empty line, so in a
 /// file of one column that is a gap.
-fn push_column<'a>(
+fn push_column(
     table: &TextTable,
-    rows: impl Iterator<Item = Row<'a>>,
+    mut rows: Rows<'_>,
     column: usize,
     sequences: &mut Sequences,
 ) -> Result<()> {
-    let comments: HashSet<_> = table.comments().map(|(line, _)| line).collect();
     let width = usual_width(&Vec::from_iter(table.rows().take(SAMPLE)));
-    let mut next_line = 1;
-    for row in rows {
-        if width == 1 && column == 0 && row.cells.len() > 1 {
+    let (is_only_column, mut row) = (width == 1 && column == 0, Row::default());
+    while rows.read(&mut row) {
+        if is_only_column && row.cells.len() > 1 {
             let problem = format!(
                 "this row has {} cells, in a file of one column",
                 row.cells.len()
             );
             return Err(Cause::Invalid(problem).at(table.path(), Place::Line(row.line)));
         }
-        if width == 1 && (next_line..row.line).any(|line| !comments.contains(&line)) {
+        if width == 1 && row.follows_blank {
             sequences.push_gap();
         }
-        next_line = row.line + 1;
         push(&state_name(&row, column), sequences);
+        if is_only_column {
+            rows.take_indices(|index| sequences.push_index(index));
+        }
     }
     Ok(())
 }

@@ -19,7 +19,7 @@ pub fn read_distribution(
     let (path, input) = (path.as_ref(), Input::open(&path)?);
     let (shape, values, labels) = match input.format() {
         Format::Text => {
-            let table = TextTable::from_input(input)?.numbers(Layout::default())?;
+            let table = TextTable::from_input(input)?.numbers(Layout::new())?;
             match (table.rows, table.columns) {
                 (rows, 2)
                     if rows > 1

@@ -1,5 +1,7 @@
 //! What tables of names share. The table reader judges a file by its numbers, and these have few.
 
+use std::borrow::Cow;
+
 use crate::{Row, Separator, TextTable};
 
 /// The rows from which a file's layout is judged.
@@ -39,11 +41,13 @@ pub(super) fn usual_width(rows: &[Row<'_>]) -> usize {
 }
 
 /// A state's name without the `.0` that pandas and NumPy add to a whole number.
-pub(super) fn state_name(row: &Row<'_>, column: usize) -> String {
+#[inline]
+pub(super) fn state_name<'a>(row: &Row<'a>, column: usize) -> Cow<'a, str> {
     let label = row.label(column);
-    let is_padded = label.contains(".0") || label.contains("e+");
-    match label.parse::<f64>() {
-        Ok(value) if is_padded && value.fract() == 0.0 && value.abs() < 1e15 => value.to_string(),
+    let mut pairs = label.as_bytes().windows(2);
+    let is_padded = pairs.any(|pair| matches!(pair, b".0" | b"e+"));
+    match is_padded.then(|| label.parse::<f64>()) {
+        Some(Ok(value)) if value.fract() == 0.0 && value.abs() < 1e15 => value.to_string().into(),
         _ => label,
     }
 }

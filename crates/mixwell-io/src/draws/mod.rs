@@ -31,21 +31,27 @@ impl DrawsOptions {
     }
 
     /// Names the column of a table that says which chain a row belongs to.
-    pub fn chain_column(mut self, name: impl Into<Option<String>>) -> Self {
-        self.chain_column = name.into();
-        self
+    pub fn chain_column(self, name: &str) -> Self {
+        Self {
+            chain_column: Some(name.into()),
+            ..self
+        }
     }
 
     /// Names the one array or column to read, of several that might hold the values.
-    pub fn key(mut self, name: impl Into<Option<String>>) -> Self {
-        self.key = name.into();
-        self
+    pub fn key(self, key: &str) -> Self {
+        Self {
+            key: Some(key.into()),
+            ..self
+        }
     }
 
     /// Says what an array's first axes are. Any further ones index parameters.
-    pub fn axes(mut self, axes: impl Into<Option<Vec<Axis>>>) -> Self {
-        self.axes = axes.into();
-        self
+    pub fn axes(self, axes: &[Axis]) -> Self {
+        Self {
+            axes: Some(axes.into()),
+            ..self
+        }
     }
 }
 

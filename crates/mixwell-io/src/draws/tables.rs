@@ -116,7 +116,7 @@ pub(super) fn read(mut text: TextTable, options: &DrawsOptions) -> Result<DrawSe
 /// Stan ends every line, so one without an end is cut, though perhaps only inside its last number.
 /// People often leave the last line open, so in their files it is cut only if it cannot be read.
 fn numbers(text: &mut TextTable, ends_every_line: bool) -> Result<(Table, Option<usize>)> {
-    let layout = Layout::default().missing_as_nan();
+    let layout = Layout::new().missing_as_nan();
     let cut_line = ends_every_line
         .then(|| text.drop_unfinished_line())
         .flatten();
@@ -138,7 +138,7 @@ fn corner(text: &TextTable, table: &Table) -> String {
         .take_while(|row| row.line < table.lines[0])
         .last();
     let header = header.filter(|row| row.cells.len() > table.columns);
-    header.map_or_else(String::new, |row| row.label(0))
+    header.map_or_else(String::new, |row| row.label(0).into())
 }
 
 fn unnamed_chains(evidence: String) -> Cause {

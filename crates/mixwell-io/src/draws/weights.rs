@@ -27,8 +27,8 @@ pub fn read_log_weights(path: impl AsRef<Path>, options: &DrawsOptions) -> Resul
     };
     if input.format() == Format::Text {
         let layout = match options.key {
-            Some(_) => Layout::default().text_as_nan(),
-            None => Layout::default(),
+            Some(_) => Layout::new().text_as_nan(),
+            None => Layout::new(),
         };
         let table = TextTable::from_input(input)?.numbers(layout)?;
         let labels = table.column_labels.as_deref().unwrap_or_default();

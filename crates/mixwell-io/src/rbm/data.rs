@@ -21,6 +21,11 @@ pub struct DataOptions {
 }
 
 impl DataOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
     /// Names the array, in a file that holds several.
     pub fn key(self, key: &str) -> Self {
         Self {
@@ -112,9 +117,9 @@ pub fn read_real_data(
     let (columns, values) = if input.format() == Format::Text && options.key.is_none() {
         // A first row that counts up may be categories, but is not measurements.
         let layout = if levels.is_some() {
-            Layout::default()
+            Layout::new()
         } else {
-            Layout::default().counts_are_labels()
+            Layout::new().counts_are_labels()
         };
         let table = TextTable::from_input(input)?.numbers(layout)?;
         if let Some((at, cause)) = first_fault(&table.values) {
@@ -138,7 +143,7 @@ pub fn read_real_data(
 fn from_table(table: &TextTable, options: &DataOptions) -> Result<BinaryData> {
     let in_file = |cause: Cause| cause.in_file(table.path());
     let (mut packer, mut bits) = (None, Vec::new());
-    table.for_each_piece(Layout::default().counts_are_labels(), |piece| {
+    table.for_each_piece(Layout::new().counts_are_labels(), |piece| {
         binarise(&piece.values, options, &mut bits)
             .map_err(|(at, cause)| piece.error_at(at / piece.columns, at % piece.columns, cause))?;
         let packer = packer.get_or_insert_with(|| Packer::new(piece.columns));

@@ -19,6 +19,11 @@ pub struct RbmOptions {
 }
 
 impl RbmOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
     /// Names the three arrays. Square weights are then taken as visible by hidden.
     pub fn keys(self, weights: &str, visible_bias: &str, hidden_bias: &str) -> Self {
         Self {

@@ -1,5 +1,9 @@
 //! What one cell's text means.
 
+use std::borrow::Cow;
+
+use unicode_normalization::UnicodeNormalization;
+
 /// The mark between a number's whole and fractional parts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Decimal {
@@ -68,10 +72,18 @@ pub(super) fn why_not_a_number(cell: &str) -> String {
     }
 }
 
-/// A label without the apostrophe that kept a spreadsheet from evaluating it.
-pub(super) fn label(cell: &str) -> String {
-    match cell.strip_prefix('\'') {
-        Some(rest) if rest.trim_start_matches('\'').starts_with(FORMULA_STARTS) => rest.into(),
-        _ => cell.into(),
+/// A label without the apostrophe that kept a spreadsheet from evaluating it. Its accents are
+/// composed, since `é` is one character in some files and two in others.
+#[inline]
+pub(super) fn label(cell: Cow<'_, str>) -> Cow<'_, str> {
+    let cell = match cell.strip_prefix('\'') {
+        Some(rest) if rest.trim_start_matches('\'').starts_with(FORMULA_STARTS) => {
+            rest.to_owned().into()
+        }
+        _ => cell,
+    };
+    match cell.is_ascii() {
+        true => cell,
+        false => cell.nfc().collect(),
     }
 }

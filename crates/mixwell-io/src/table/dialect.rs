@@ -7,8 +7,7 @@ use crate::{Cause, Place, Result};
 
 /// What separates the cells of a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Separator {
+pub(crate) enum Separator {
     /// A tab.
     Tab,
     /// A semicolon.

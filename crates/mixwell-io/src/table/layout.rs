@@ -17,6 +17,11 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
     /// The numbers should form a square. This settles whether a first row or column of whole
     /// numbers holds labels; the shape is still the caller's to check.
     pub fn square(self) -> Self {
@@ -27,7 +32,7 @@ impl Layout {
     }
 
     /// The numbers are not counts, so a first row or column that counts up holds labels.
-    pub fn counts_are_labels(self) -> Self {
+    pub(crate) fn counts_are_labels(self) -> Self {
         Self {
             counts_are_labels: true,
             ..self
@@ -43,7 +48,7 @@ impl Layout {
     }
 
     /// Reads any cell that is not a number as NaN, for a caller that needs only some columns.
-    pub fn text_as_nan(self) -> Self {
+    pub(crate) fn text_as_nan(self) -> Self {
         Self {
             text_as_nan: true,
             ..self.missing_as_nan()
@@ -102,7 +107,7 @@ impl<'a> Body<'a> {
         let columns = width - usize::from(has_row_labels);
         let labels = |row: &Row<'_>| {
             (row.cells.len() - columns..row.cells.len())
-                .map(|index| row.label(index))
+                .map(|index| row.label(index).into())
                 .collect()
         };
         Ok(Self {

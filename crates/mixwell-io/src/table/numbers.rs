@@ -36,7 +36,7 @@ impl Table {
     }
 
     /// An error at the cell that holds the number in `row` and `column`, both from 0.
-    pub fn error_at(&self, row: usize, column: usize, cause: Cause) -> Error {
+    pub(crate) fn error_at(&self, row: usize, column: usize, cause: Cause) -> Error {
         let column = column + 1 + usize::from(self.row_labels.is_some());
         let place = self
             .lines
@@ -51,7 +51,7 @@ const PIECE: usize = 1 << 18;
 
 impl TextTable {
     /// The numbers and their labels.
-    pub fn numbers(&self, layout: Layout) -> Result<Table> {
+    pub(crate) fn numbers(&self, layout: Layout) -> Result<Table> {
         let body = Body::find(self, layout)?;
         let mut table = self.empty_table(&body);
         // A number takes at least two bytes, which bounds what a ragged file can claim.
@@ -74,7 +74,7 @@ impl TextTable {
 
     /// Passes the numbers to `visit` some rows at a time, in order, so that they need not all be in
     /// memory. Returns the column labels.
-    pub fn for_each_piece(
+    pub(crate) fn for_each_piece(
         &self,
         layout: Layout,
         visit: impl FnMut(Table) -> Result<()>,
@@ -117,7 +117,7 @@ impl TextTable {
     }
 
     fn read_piece(&self, body: &Body<'_>, layout: Layout, mut rows: Rows<'_>) -> Result<Table> {
-        let mut table = self.empty_table(body);
+        let (mut table, mut row) = (self.empty_table(body), Row::default());
         let may_be_plain = self.decimal == Decimal::Point && !body.has_row_labels;
         while let Some((line, text)) = rows.peek_line() {
             let start = table.values.len();
@@ -128,12 +128,12 @@ impl TextTable {
                 rows.skip_line(text);
             } else {
                 table.values.truncate(start);
-                match rows.take_row(text) {
-                    Some(row) => self.push_row(&row, body, layout, &mut table)?,
+                match rows.take_row(text, &mut row) {
+                    true => self.push_row(&row, body, layout, &mut table)?,
                     // In a table of one column, pandas writes a missing value so. It is no blank line.
-                    None if body.width != 1 || text.trim() != "\"\"" => continue,
-                    None if layout.missing_as_nan => table.values.push(f64::NAN),
-                    None => {
+                    false if body.width != 1 || text.trim() != "\"\"" => continue,
+                    false if layout.missing_as_nan => table.values.push(f64::NAN),
+                    false => {
                         let place = Place::Cell { line, column: 1 };
                         return Err(Cause::invalid("the cell is empty").at(&self.path, place));
                     }
@@ -168,7 +168,7 @@ impl TextTable {
             return Err(Cause::invalid(problem).at(&self.path, Place::Line(row.line)));
         }
         if let Some(labels) = &mut table.row_labels {
-            labels.push(row.label(0));
+            labels.push(row.label(0).into());
         }
         for index in width - table.columns..width {
             let is_nan = layout.missing_as_nan

@@ -7,32 +7,34 @@ use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
 use super::{Separator, cell};
 
 /// One row of a [`TextTable`](super::TextTable).
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Row<'a> {
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Row<'a> {
     /// The line on which the row starts, from 1.
-    pub line: usize,
+    pub(crate) line: usize,
     /// The cells, unquoted and trimmed, without the empty ones at the end. There is at least one.
-    pub cells: Vec<Cow<'a, str>>,
+    pub(crate) cells: Vec<Cow<'a, str>>,
     /// The row's first line as it is written.
-    pub text: &'a str,
+    pub(crate) text: &'a str,
+    /// Whether a blank line or a row of empty cells lies between this row and the one before.
+    pub(crate) follows_blank: bool,
     /// The text from this row to the end.
     pub(super) onwards: &'a str,
 }
 
-impl Row<'_> {
+impl<'a> Row<'a> {
     /// Cell `index` as a label, which undoes what [`CsvWriter::label`](super::CsvWriter::label) does.
-    pub fn label(&self, index: usize) -> String {
-        self.cells
-            .get(index)
-            .map_or_else(String::new, |cell| cell::label(cell))
+    #[inline]
+    pub(crate) fn label(&self, index: usize) -> Cow<'a, str> {
+        cell::label(self.cells.get(index).cloned().unwrap_or_default())
     }
 }
 
-/// An iterator over the rows of a [`TextTable`](super::TextTable).
-pub struct Rows<'a> {
+/// The rows of a [`TextTable`](super::TextTable). As an iterator it allocates each one, so a whole
+/// file is better read by [`read`](Self::read).
+pub(crate) struct Rows<'a> {
     rest: &'a str,
     line: usize,
+    passed_blank: bool,
     separator: Separator,
     parser: Reader,
 }
@@ -43,18 +45,61 @@ impl<'a> Rows<'a> {
         Self {
             rest: text,
             line,
+            passed_blank: false,
             separator,
             parser,
         }
     }
 
+    /// The rows after the next `count`.
+    pub(crate) fn after(mut self, count: usize) -> Self {
+        self.by_ref().take(count).for_each(drop);
+        self
+    }
+
+    /// Overwrites `row` with the next one, and says whether there was one.
+    #[inline]
+    pub(crate) fn read(&mut self, row: &mut Row<'a>) -> bool {
+        while let Some((_, text)) = self.peek_line() {
+            if self.take_row(text, row) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Takes the lines ahead that each hold only a small whole number in its plainest form, as
+    /// nearly every line of a long sequence does, in one pass.
+    #[inline]
+    pub(crate) fn take_indices(&mut self, mut take: impl FnMut(u32)) {
+        const MAX_DIGITS: usize = 9;
+        let (bytes, mut start, mut index) = (self.rest.as_bytes(), 0, 0);
+        for (at, &byte) in bytes.iter().enumerate() {
+            match (byte, at - start) {
+                (b'0'..=b'9', 0) => index = u32::from(byte - b'0'),
+                (b'0'..=b'9', ..MAX_DIGITS) if index > 0 => {
+                    index = 10 * index + u32::from(byte - b'0');
+                }
+                (b'\n', 1..) => {
+                    take(index);
+                    (start, self.line) = (at + 1, self.line + 1);
+                }
+                _ => break,
+            }
+        }
+        self.rest = &self.rest[start..];
+    }
+
     /// Moves to the next line that is neither blank nor a comment, and returns it with its number.
+    #[inline]
     pub(super) fn peek_line(&mut self) -> Option<(usize, &'a str)> {
         while !self.rest.is_empty() {
             let end = memchr::memchr(b'\n', self.rest.as_bytes()).unwrap_or(self.rest.len());
             let line = &self.rest[..end];
-            if !line.trim_start().is_empty() && comment(line).is_none() {
-                return Some((self.line, line));
+            match line.trim_start() {
+                "" => self.passed_blank = true,
+                start if start.starts_with('#') && comment(start).is_some() => {}
+                _ => return Some((self.line, line)),
             }
             self.skip_line(line);
         }
@@ -62,36 +107,44 @@ impl<'a> Rows<'a> {
     }
 
     /// Moves past the line that [`Self::peek_line`] returned.
+    #[inline]
     pub(super) fn skip_line(&mut self, line: &str) {
         self.rest = self.rest.get(line.len() + 1..).unwrap_or_default();
         self.line += 1;
     }
 
-    /// Takes the row at the line that [`Self::peek_line`] returned, unless all its cells are empty.
-    pub(super) fn take_row(&mut self, text: &'a str) -> Option<Row<'a>> {
-        let (line, onwards) = (self.line, self.rest);
-        let mut cells = if text.contains('"') {
-            self.take_quoted()
+    /// Overwrites `row` from the line that [`Self::peek_line`] returned, and says whether any of its
+    /// cells holds something.
+    #[inline]
+    pub(super) fn take_row(&mut self, text: &'a str, row: &mut Row<'a>) -> bool {
+        (row.line, row.text, row.onwards) = (self.line, text, self.rest);
+        let cells = &mut row.cells;
+        cells.clear();
+        if text.bytes().fold(false, |any, byte| any | (byte == b'"')) {
+            *cells = self.take_quoted();
         } else {
             self.skip_line(text);
-            match self.separator {
-                Separator::Spaces => text.split_whitespace().map(Cow::from).collect(),
-                other => text
-                    .split(char::from(other.byte()))
-                    .map(|cell| cell.trim().into())
-                    .collect(),
-            }
-        };
+            self.split(text, cells);
+        }
         if self.separator == Separator::Spaces {
             cells.retain(|cell| !cell.is_empty());
         }
-        cells.truncate(cells.iter().rposition(|cell| !cell.is_empty())? + 1);
-        Some(Row {
-            line,
-            cells,
-            text,
-            onwards,
-        })
+        while cells.pop_if(|cell| cell.is_empty()).is_some() {}
+        row.follows_blank = std::mem::replace(&mut self.passed_blank, cells.is_empty());
+        !cells.is_empty()
+    }
+
+    #[inline]
+    fn split(&self, text: &'a str, cells: &mut Vec<Cow<'a, str>>) {
+        if self.separator == Separator::Spaces {
+            return cells.extend(text.split_whitespace().map(Cow::from));
+        }
+        // Cells are too short to repay the search that `str::split` starts for each.
+        let (separator, mut start) = (self.separator.byte(), 0);
+        for cell in text.as_bytes().split(|&byte| byte == separator) {
+            cells.push(text[start..start + cell.len()].trim().into());
+            start += cell.len() + 1;
+        }
     }
 
     /// Parses a record with quotes, which may hold separators and line ends.
@@ -129,12 +182,8 @@ impl<'a> Iterator for Rows<'a> {
     type Item = Row<'a>;
 
     fn next(&mut self) -> Option<Row<'a>> {
-        loop {
-            let (_, text) = self.peek_line()?;
-            if let Some(row) = self.take_row(text) {
-                return Some(row);
-            }
-        }
+        let mut row = Row::default();
+        self.read(&mut row).then_some(row)
     }
 }
 

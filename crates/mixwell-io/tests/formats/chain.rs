@@ -222,7 +222,7 @@ fn counted(contents: impl AsRef<[u8]>, options: &SequenceOptions) -> mixwell_io:
 
 #[test]
 fn sequences_are_read_down_a_column_or_along_rows() {
-    let usual = SequenceOptions::default();
+    let usual = SequenceOptions::new();
     for text in [
         "a\nb\nb\nNA\na\nb\n",
         "a\n# comment\nb\nb\n\na\nb\n",
@@ -255,24 +255,21 @@ fn sequences_are_read_down_a_column_or_along_rows() {
 #[test]
 fn an_unclear_first_row_is_not_guessed_at() {
     let (usual, text) = (
-        SequenceOptions::default(),
+        SequenceOptions::new(),
         format!("start\n{}", "a\nb\n".repeat(5)),
     );
     assert!(message(counted(&text, &usual)).contains("line 1: \"start\" never comes up again"));
     assert_eq!(
-        counted(&text, &usual.clone().header(Some(true))).unwrap(),
+        counted(&text, &usual.clone().header(true)).unwrap(),
         "ab:5 ba:4"
     );
     assert_eq!(
-        counted(&text, &usual.clone().header(Some(false))).unwrap(),
+        counted(&text, &usual.clone().header(false)).unwrap(),
         "ab:5 ba:4 starta:1"
     );
     let two = "day,sky,wind\n1,a,c\n2,b,d\n";
     assert!(message(counted(two, &usual)).contains("any of the columns"));
-    assert_eq!(
-        counted(two, &usual.column(Some("wind".into()))).unwrap(),
-        "cd:1"
-    );
+    assert_eq!(counted(two, &usual.column("wind")).unwrap(), "cd:1");
 }
 
 proptest! {
@@ -290,6 +287,6 @@ proptest! {
         }
         let states = MarkovChain::new([[0.5; 2]; 2]).unwrap();
         let _ = (read_edge_list(&path), read_distribution(&path, states.states()));
-        let _ = read_sequences(&[&path], &SequenceOptions::default()).map(|sequences| sequences.counts(1));
+        let _ = read_sequences(&[&path], &SequenceOptions::new()).map(|sequences| sequences.counts(1));
     }
 }

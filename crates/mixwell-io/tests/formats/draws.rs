@@ -82,7 +82,7 @@ fn chains_under_an_unknown_name_are_not_run_together() {
         .collect();
     let (_folder, path) = file(format!("run,draw,x\n{rows}"));
     assert!(message(read_draws(&[&path], &DrawsOptions::new())).contains("draw 0 is repeated"));
-    let options = DrawsOptions::new().chain_column("run".to_owned());
+    let options = DrawsOptions::new().chain_column("run");
     assert_eq!(
         read_draws(&[&path], &options).unwrap().draws().shape(),
         [2, 10, 1]
@@ -115,12 +115,12 @@ fn arrays_are_read_by_their_axes_and_names() {
     let read =
         |options: DrawsOptions| read_draws(&[&path], &options).map(|set| contents(&set.draws()));
     write_npy(&path, &[3, 2, 2], &values).unwrap();
-    let (names, chains) = read(DrawsOptions::new().axes(vec![Axis::Draw, Axis::Chain])).unwrap();
+    let (names, chains) = read(DrawsOptions::new().axes(&[Axis::Draw, Axis::Chain])).unwrap();
     assert_eq!(
         (&*names, &chains[1][..]),
         ("0 1", &[2.0, 3.0, 6.0, 7.0, 10.0, 11.0][..])
     );
-    assert!(read(DrawsOptions::new().axes(vec![Axis::Chain])).is_err());
+    assert!(read(DrawsOptions::new().axes(&[Axis::Chain])).is_err());
 
     write_npz(
         &path,
@@ -141,10 +141,7 @@ fn arrays_are_read_by_their_axes_and_names() {
     )
     .unwrap();
     assert!(message(read(DrawsOptions::new())).contains("several arrays"));
-    assert_eq!(
-        read(DrawsOptions::new().key("draws".to_owned())).unwrap().0,
-        "0 1"
-    );
+    assert_eq!(read(DrawsOptions::new().key("draws")).unwrap().0, "0 1");
 }
 
 #[test]
@@ -210,7 +207,7 @@ fn a_missing_weight_is_refused_and_text_in_another_column_is_not() {
     let path = folder.path().join("weights.csv");
     let read = |text: &str, key: Option<&str>| {
         std::fs::write(&path, text).unwrap();
-        let options = DrawsOptions::new().key(key.map(String::from));
+        let options = key.into_iter().fold(DrawsOptions::new(), DrawsOptions::key);
         mixwell_io::read_log_weights(&path, &options).map_err(|error| error.to_string())
     };
     assert!(

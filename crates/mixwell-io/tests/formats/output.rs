@@ -59,7 +59,7 @@ fn a_link_is_written_through() {
 
 #[test]
 fn a_table_and_an_array_written_by_the_first_version_are_read() {
-    let table = Table::read(fixture("written.csv"), Layout::default()).unwrap();
+    let table = Table::read(fixture("written.csv"), Layout::new()).unwrap();
     assert_eq!(table.values, [0.5, -1.0, 2.0, 0.25, -3.0, 1e-300]);
     assert_eq!(table.column_labels.unwrap(), ["=a", "b, c"]);
     let array = Array::read(fixture("written.npy")).unwrap();

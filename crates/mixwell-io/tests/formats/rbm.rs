@@ -46,7 +46,7 @@ fn models_written_now_and_by_the_first_version_are_read() {
         let path = folder.path().join(name.to_uppercase());
         write_rbm(&path, &model()).unwrap();
         for path in [path, fixture(name)] {
-            assert_eq!(read_rbm(path, &RbmOptions::default()).unwrap(), model());
+            assert_eq!(read_rbm(path, &RbmOptions::new()).unwrap(), model());
         }
     }
     assert!(message(write_rbm(folder.path().join("a.csv"), &model())).contains(".npz or"));
@@ -69,12 +69,12 @@ fn every_naming_gives_the_same_model() {
         (["w", "bv", "bh"], true),
     ] {
         assert_eq!(
-            read(&named(names, transposed), RbmOptions::default()).unwrap(),
+            read(&named(names, transposed), RbmOptions::new()).unwrap(),
             model(),
             "{names:?}"
         );
     }
-    let options = RbmOptions::default().visible_units(3);
+    let options = RbmOptions::new().visible_units(3);
     assert_eq!(
         read(&named(["w", "a", "b"], true), options).unwrap(),
         model()
@@ -89,11 +89,11 @@ fn a_square_matrix_under_unknown_names_needs_keys() {
         ("b", &[2], HIDDEN),
     ];
     assert_eq!(
-        message(read(&arrays, RbmOptions::default())),
+        message(read(&arrays, RbmOptions::new())),
         "input: the matrix is square, so lengths do not tell the layers apart; the file holds \
          \"J\" [2, 2], \"a\" [2], \"b\" [2]"
     );
-    let keys = RbmOptions::default().keys("J", "b", "a");
+    let keys = RbmOptions::new().keys("J", "b", "a");
     let rbm = read(&arrays, keys.clone()).unwrap();
     assert_eq!(
         (rbm.weights(), rbm.visible_bias()),
@@ -111,7 +111,7 @@ fn a_wrong_shape_or_value_is_refused_with_its_place() {
     let refusal = |index: usize, array: NamedArray<'static>| {
         let mut arrays = named(ours, false);
         arrays[index] = array;
-        message(read(&arrays, RbmOptions::default()))
+        message(read(&arrays, RbmOptions::new()))
     };
     assert_eq!(
         refusal(2, ("weights", &[2, 3], TRANSPOSED)),
@@ -131,9 +131,9 @@ fn a_wrong_shape_or_value_is_refused_with_its_place() {
 #[test]
 fn grey_levels_are_refused_unless_a_threshold_splits_them() {
     let grey = npy("|u1", true, "2, 3", &[0, 1, 0, 127, 255, 128]);
-    let threshold = |threshold| DataOptions::default().threshold(threshold);
+    let threshold = |threshold| DataOptions::new().threshold(threshold);
     assert_eq!(
-        message(data(&grey, DataOptions::default())),
+        message(data(&grey, DataOptions::new())),
         "input, element [1, 1]: 127 is neither 0 nor 1"
     );
     assert_eq!(
@@ -142,7 +142,7 @@ fn grey_levels_are_refused_unless_a_threshold_splits_them() {
     );
     assert!(message(data(&grey, threshold(255.0))).contains("makes every value 0"));
     assert_eq!(
-        message(data("id,a,b\nx,0,1\ny,1,0.5", DataOptions::default())),
+        message(data("id,a,b\nx,0,1\ny,1,0.5", DataOptions::new())),
         "input, line 3, column 3: 0.5 is neither 0 nor 1"
     );
     assert!(message(data("0,1\n1,nan", threshold(0.5))).contains("must be finite"));
@@ -150,7 +150,7 @@ fn grey_levels_are_refused_unless_a_threshold_splits_them() {
 
 #[test]
 fn numbered_rows_and_columns_are_not_data() {
-    let clean = data("0,1\n1,0\n1,1", DataOptions::default()).unwrap();
+    let clean = data("0,1\n1,0\n1,1", DataOptions::new()).unwrap();
     assert_eq!((clean.rows(), clean.columns()), (3, 2));
     for text in [
         "id,a,b\n0,0,1\n1,1,0\n2,1,1",
@@ -162,7 +162,7 @@ fn numbered_rows_and_columns_are_not_data() {
         "id,0,1\n0,0,1\n1,1,0\n2,1,1",
     ] {
         assert_eq!(
-            data(text, DataOptions::default()).ok(),
+            data(text, DataOptions::new()).ok(),
             Some(clean.clone()),
             "{text:?}"
         );
@@ -177,13 +177,13 @@ fn labels_beside_the_data_are_passed_over_and_two_tables_need_a_key() {
         ("x", &[2, 2], &[0.0, 1.0, 1.0, 1.0]),
     ];
     write_npz(&path, &arrays).unwrap();
-    let only = read_binary_data(&path, &DataOptions::default()).unwrap();
+    let only = read_binary_data(&path, &DataOptions::new()).unwrap();
     assert_eq!(only.column_counts(), [1, 2]);
     arrays.push(("test", &[2, 2], &[0.0; 4]));
     write_npz(&path, &arrays).unwrap();
-    assert!(message(read_binary_data(&path, &DataOptions::default())).contains("several arrays"));
+    assert!(message(read_binary_data(&path, &DataOptions::new())).contains("several arrays"));
     assert_eq!(
-        read_binary_data(&path, &DataOptions::default().key("x")).unwrap(),
+        read_binary_data(&path, &DataOptions::new().key("x")).unwrap(),
         only
     );
 }
@@ -209,7 +209,7 @@ proptest! {
             npy("|u1", true, &shape, &fortran),
             gzip(text.as_bytes()),
         ] {
-            prop_assert_eq!(data(file, DataOptions::default())?, BinaryData::from_fn(rows, columns, bit));
+            prop_assert_eq!(data(file, DataOptions::new())?, BinaryData::from_fn(rows, columns, bit));
         }
     }
 }

@@ -1,10 +1,11 @@
-use mixwell_io::{Layout, Result, Separator, Table, TextTable, write_csv};
+use mixwell_io::{Layout, Result, Table, write_csv};
 use proptest::prelude::*;
 
 use crate::{file, gzip, message, seeded};
 
 fn parse(text: &str, layout: Layout) -> Result<Table> {
-    TextTable::from_text("input", text.into())?.numbers(layout)
+    let (_folder, path) = file(text);
+    Table::read(path, layout)
 }
 
 fn read(bytes: impl AsRef<[u8]>, layout: Layout) -> Table {
@@ -43,7 +44,7 @@ fn every_dialect_gives_the_clean_numbers() {
         "Run 3 of 5\n0.25 0.75\n1 0\n",
         "sep=;\n0,25;0,75\n1;0\n",
     ] {
-        for layout in [Layout::default(), Layout::default().square()] {
+        for layout in [Layout::new(), Layout::new().square()] {
             let table = read(text, layout);
             assert_eq!(
                 (table.columns, &table.values[..]),
@@ -96,7 +97,7 @@ fn labels_are_found_as_r_and_pandas_write_them() {
             "light rain|no rain",
         ),
     ] {
-        for layout in [Layout::default(), Layout::default().square()] {
+        for layout in [Layout::new(), Layout::new().square()] {
             let table = read(text, layout);
             assert_eq!(table.values, VALUES, "{text:?}");
             assert_eq!(joined(table.row_labels), rows, "{text:?}");
@@ -107,17 +108,17 @@ fn labels_are_found_as_r_and_pandas_write_them() {
 
 #[test]
 fn a_first_row_of_data_is_not_taken_for_labels() {
-    let square = Layout::default().square();
+    let square = Layout::new().square();
     assert_eq!(read("0,1\n0.5,0.5", square).rows, 2);
     assert_eq!(read("0,1,2\n3,4,5\n6,7,8", square).rows, 3);
-    assert_eq!(read("0,1\n1,0\n1,1", Layout::default()).rows, 3);
-    assert_eq!(read("0.0\n-1.5\n2.5", Layout::default()).rows, 3);
+    assert_eq!(read("0,1\n1,0\n1,1", Layout::new()).rows, 3);
+    assert_eq!(read("0.0\n-1.5\n2.5", Layout::new()).rows, 3);
 }
 
 #[test]
 fn one_column_may_have_decimal_commas() {
     for text in ["w\n-0,25\n1,5", "-0,25\n1,5\n#\n", "0\n-0.25\n1.5"] {
-        let table = read(text, Layout::default());
+        let table = read(text, Layout::new());
         match table.column_labels {
             Some(_) => assert_eq!(table.values, [-0.25, 1.5], "{text:?}"),
             // Without a header, these are two columns of whole numbers.
@@ -136,7 +137,7 @@ fn encodings_and_gzip_keep_the_labels() {
         units().flat_map(u16::to_le_bytes).collect(),
         units().flat_map(u16::to_be_bytes).collect(),
     ] {
-        let table = read(bytes, Layout::default());
+        let table = read(bytes, Layout::new());
         assert_eq!(table.values, VALUES);
         assert_eq!(joined(table.column_labels), "température|été à Orléans");
     }
@@ -177,7 +178,7 @@ fn what_is_wrong_or_ambiguous_is_refused_with_its_place() {
         ("a,b\n", "no rows of numbers"),
         ("1,\0", "neither text nor"),
     ] {
-        let message = message(parse(text, Layout::default()));
+        let message = message(parse(text, Layout::new()));
         assert!(message.contains(expected), "{text:?}: {message}");
     }
 }
@@ -185,29 +186,16 @@ fn what_is_wrong_or_ambiguous_is_refused_with_its_place() {
 #[test]
 fn an_endless_line_is_refused() {
     let text = "1,0\n".to_owned() + &"1,".repeat(mixwell_io::limits::MAX_LINE_BYTES / 2 + 1);
-    assert!(
-        message(parse(&text, Layout::default())).contains("line 2: the line is over the limit")
-    );
+    assert!(message(parse(&text, Layout::new())).contains("line 2: the line is over the limit"));
 }
 
 #[test]
 fn missing_values_are_nan_only_on_request() {
-    let table = parse("a,b\nNA,1\n2,\n3,4", Layout::default().missing_as_nan()).unwrap();
+    let table = parse("a,b\nNA,1\n2,\n3,4", Layout::new().missing_as_nan()).unwrap();
     assert_eq!(
         format!("{:?}", table.values),
         "[NaN, 1.0, 2.0, NaN, 3.0, 4.0]"
     );
-}
-
-#[test]
-fn text_cells_comments_and_a_cut_line_reach_the_caller() {
-    let text = "# thin = 2\nlight rain,sun\nsun,,fog\nsu";
-    let mut table = TextTable::from_text("input", text.into()).unwrap();
-    assert_eq!(table.separator(), Separator::Comma);
-    assert_eq!(table.comments().collect::<Vec<_>>(), [(1, " thin = 2")]);
-    assert_eq!(table.drop_unfinished_line(), Some(4));
-    let rows: Vec<_> = table.rows().map(|row| row.cells.join("|")).collect();
-    assert_eq!(rows, ["light rain|sun", "sun||fog"]);
 }
 
 #[test]
@@ -221,8 +209,8 @@ fn a_file_of_many_pieces_keeps_its_order_and_line_numbers() {
         .flat_map(|row| [f64::from(row) + 0.5, -1e-3])
         .collect();
     for (text, next_line) in [(plain, rows + 1), (quoted, 2 * rows + 1)] {
-        assert_eq!(parse(&text, Layout::default()).unwrap().values, expected);
-        let message = message(parse(&(text + "1,2,3,4"), Layout::default()));
+        assert_eq!(parse(&text, Layout::new()).unwrap().values, expected);
+        let message = message(parse(&(text + "1,2,3,4"), Layout::new()));
         assert!(message.contains(&format!("line {next_line}:")), "{message}");
     }
 }
@@ -245,7 +233,7 @@ proptest! {
 
     #[test]
     fn no_text_panics_or_gives_a_ragged_table(text in "([01.,;\t \"#%a\n-]|é|NA){0,40}", square: bool) {
-        let layout = if square { Layout::default().square() } else { Layout::default() };
+        let layout = if square { Layout::new().square() } else { Layout::new() };
         if let Ok(table) = parse(&text, layout) {
             prop_assert!(table.rows > 0 && table.columns > 0);
             prop_assert_eq!(table.values.len(), table.rows * table.columns);
@@ -273,7 +261,7 @@ proptest! {
                 csv.number_row(row.iter().copied())
             })
         })?;
-        let table = Table::read(&path, Layout::default().square())?;
+        let table = Table::read(&path, Layout::new().square())?;
         prop_assert_eq!(table.values, values);
         prop_assert_eq!(table.row_labels.as_ref(), Some(&labels));
         prop_assert_eq!(table.column_labels, Some(labels));

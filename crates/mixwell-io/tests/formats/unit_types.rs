@@ -33,7 +33,7 @@ fn files_keep_the_types_of_unit() {
                 vec![0.9],
             )
             .unwrap();
-            let (path, options) = (folder.path().join(name), RbmOptions::default());
+            let (path, options) = (folder.path().join(name), RbmOptions::new());
             write_typed_rbm(&path, &model).unwrap();
             assert_eq!(read_typed_rbm(&path, &options).unwrap(), model);
             assert_eq!(
@@ -85,7 +85,7 @@ fn types_that_make_no_model_are_refused() {
             ("hidden_bias", &[1], &[0.0]),
         ];
         write_npz(&path, &[&parameters, types].concat()).unwrap();
-        let message = message(read_typed_rbm(&path, &RbmOptions::default()));
+        let message = message(read_typed_rbm(&path, &RbmOptions::new()));
         assert!(message.contains(expected), "{message}");
     }
 }
@@ -94,7 +94,7 @@ fn types_that_make_no_model_are_refused() {
 fn each_type_reads_its_own_values_and_no_others() {
     let read = |contents: &[u8], visible: &Visible| {
         let (_folder, path) = file(contents);
-        read_examples(path, &DataOptions::default(), visible)
+        read_examples(path, &DataOptions::new(), visible)
     };
     let reals = |values: &[f64]| Examples::Reals(RealData::new(2, values.into()).unwrap());
     let diagonal = Examples::Bits(BinaryData::from_fn(2, 2, |row, column| row == column));

@@ -22,8 +22,16 @@ pub struct Sequences {
 
 impl Sequences {
     /// Adds the next observation.
+    #[inline]
     pub fn push(&mut self, label: &str) {
         self.observations.push(self.numbering.number(label));
+    }
+
+    /// The same for a label that is a whole number, with no need to spell it.
+    #[inline]
+    pub fn push_index(&mut self, label: u32) {
+        self.observations
+            .push(self.numbering.number_of_index(label));
     }
 
     /// Marks a missing observation, or the end of a sequence.

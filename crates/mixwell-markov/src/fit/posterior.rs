@@ -116,7 +116,7 @@ impl Posterior<'_> {
     }
 
     /// A chain drawn from the posterior, which is dense.
-    pub fn sample(&self, rng: &mut Stream) -> Result<MarkovChain> {
+    pub fn draw(&self, rng: &mut Stream) -> Result<MarkovChain> {
         self.chain(|row| {
             // Gamma(a) is Gamma(a + 1) U^(1/a), whose logarithm does not underflow for a small a.
             for shape in &mut *row {
@@ -162,7 +162,7 @@ impl Posterior<'_> {
         );
         let mut values = vec![0.0; draws];
         tracker.for_each(values.par_iter_mut().enumerate(), |(draw, value)| {
-            *value = quantity(&self.sample(&mut seed.stream(draw as u64))?)?;
+            *value = quantity(&self.draw(&mut seed.stream(draw as u64))?)?;
             match value.is_finite() {
                 true => tracker.add(1),
                 false => {

@@ -2,8 +2,9 @@
 
 use std::hint::select_unpredictable;
 
-use crate::matrix::Matrix;
 use mixwell_core::memory::with_huge_pages;
+
+use crate::matrix::Matrix;
 
 /// One of a row's equally likely slots, shared between two successors.
 #[derive(Clone, Copy, Debug, Default)]

@@ -7,6 +7,7 @@ mod walk;
 use std::ops::Index;
 use std::slice::ChunksExact;
 
+use mixwell_core::memory::with_huge_pages;
 use mixwell_core::rand::Rng;
 use mixwell_core::{Kernel, Model, Observer, Seed, Streams, Tracker};
 use rayon::prelude::*;
@@ -15,7 +16,6 @@ pub(crate) use self::alias::AliasTables;
 pub use self::walk::Walk;
 use self::walk::{LANES, PIECE, interleave};
 use crate::{Error, MarkovChain, Result, Start};
-use mixwell_core::memory::with_huge_pages;
 
 /// The most states that one call may return, over all its paths. A [`Walk`] has no limit.
 pub const MAX_PATH_STATES: usize = 2_000_000_000;

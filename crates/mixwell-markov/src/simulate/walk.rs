@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use mixwell_core::memory::with_huge_pages;
 use mixwell_core::rand::Rng;
 use mixwell_core::{Observer, Seed, Stream, Tracker};
 use serde::{Deserialize, Serialize};
@@ -9,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use super::Starter;
 use super::alias::{AliasTables, with_step};
 use crate::{MarkovChain, Result, Start};
-use mixwell_core::memory::with_huge_pages;
 
 /// The paths that one thread steps in turn.
 pub(super) const LANES: usize = 16;

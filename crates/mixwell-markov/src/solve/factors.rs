@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use mixwell_core::memory::with_huge_pages;
 use mixwell_core::{Observer, Tracker};
 use nalgebra::DMatrix;
 
@@ -11,7 +12,6 @@ use super::{Block, Plan};
 use crate::Result;
 use crate::matrix::{Groups, NONE};
 use crate::vector::{add_scaled, dot, largest};
-use mixwell_core::memory::with_huge_pages;
 
 /// The block LU factors of a [`Block`] on the free states of a [`Plan`].
 pub(crate) struct Factors<T> {

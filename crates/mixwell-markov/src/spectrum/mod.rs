@@ -28,9 +28,21 @@ pub struct Mode {
     /// The time in which the mode shrinks by a factor e: `-step_time / ln |eigenvalue|`.
     pub timescale: f64,
     /// For an irreducible chain, the right eigenvector `f`, with `sum pi |f|² = 1` and accurate in
-    /// that norm; otherwise empty. A slow transition runs between the states where its real part
-    /// is positive and those where it is negative.
+    /// that norm; otherwise empty.
     pub eigenvector: Vec<Complex<f64>>,
+}
+
+impl Mode {
+    /// The two sets of states between which this mode's transition runs: where the real part of the
+    /// [`eigenvector`](Self::eigenvector) is positive, and where it is negative.
+    pub fn sides(&self) -> [Vec<usize>; 2] {
+        [1.0, -1.0].map(|sign| {
+            let states = 0..self.eigenvector.len();
+            states
+                .filter(|&state| sign * self.eigenvector[state].re > 0.0)
+                .collect()
+        })
+    }
 }
 
 /// The slowest modes of a chain.
@@ -66,11 +78,11 @@ pub enum SpectrumReason {
 impl Spectrum {
     /// The second largest eigenvalue modulus.
     pub fn slem(&self) -> f64 {
-        1.0 - self.gap()
+        1.0 - self.spectral_gap()
     }
 
     /// One minus the second largest eigenvalue modulus.
-    pub fn gap(&self) -> f64 {
+    pub fn spectral_gap(&self) -> f64 {
         self.modes.first().map_or(1.0, |mode| mode.gap)
     }
 
@@ -88,7 +100,7 @@ impl MarkovChain {
 
     /// One minus [`slem`](Self::slem), with its own digits even where that rounds to 1.
     pub fn spectral_gap(&self) -> Result<f64> {
-        Ok(self.settled_spectrum()?.gap())
+        Ok(self.settled_spectrum()?.spectral_gap())
     }
 
     fn settled_spectrum(&self) -> Result<Spectrum> {

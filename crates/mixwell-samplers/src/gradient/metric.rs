@@ -51,7 +51,7 @@ impl Metric {
     }
 
     /// The diagonal metric with these variances.
-    pub fn diagonal(variances: &[f64]) -> Result<Self> {
+    pub fn from_variances(variances: &[f64]) -> Result<Self> {
         match variances.iter().position(|v| !(v.is_finite() && *v > 0.0)) {
             Some(i) => Err(Error::invalid(
                 "metric",
@@ -62,7 +62,7 @@ impl Metric {
     }
 
     /// The dense metric with this positive definite covariance, given by rows.
-    pub fn dense(covariance: &[f64], dim: usize) -> Result<Self> {
+    pub fn from_covariance(covariance: &[f64], dim: usize) -> Result<Self> {
         if dim == 0 {
             return Err(Error::invalid("metric", "it has no dimensions"));
         }

@@ -106,7 +106,7 @@ impl Settings {
     }
 
     pub(super) fn check(&self) -> Result<()> {
-        self.criteria.validate()?;
+        self.criteria.check()?;
         if !(1..=MAX_CHAINS).contains(&self.chains) {
             return Err(Error::invalid(
                 "number of chains",

@@ -17,7 +17,7 @@ fn refusal<T: Smooth>(target: &T, mut kernel: impl Kernel<T>, dim: usize) -> &'s
 #[test]
 fn bad_settings_are_named() {
     let target = normals(vec![1.0; 3000]);
-    let small = Metric::diagonal(&[1.0; 3]).unwrap();
+    let small = Metric::from_variances(&[1.0; 3]).unwrap();
     for size in [0.0, -1.0, f64::NAN, f64::INFINITY] {
         assert_eq!(
             refusal(&target, Mala::new().step_size(size), 2),
@@ -28,7 +28,7 @@ fn bad_settings_are_named() {
             refusal(&target, Nuts::new().target_acceptance(size), 2),
             "target acceptance"
         );
-        assert!(Metric::diagonal(&[1.0, size]).is_err());
+        assert!(Metric::from_variances(&[1.0, size]).is_err());
     }
     assert_eq!(
         refusal(&target, Nuts::new().max_depth(0), 2),
@@ -46,8 +46,8 @@ fn bad_settings_are_named() {
     );
     assert_eq!(refusal(&target, Nuts::new().dense_metric(), 3000), "metric");
     assert_eq!(refusal(&target, Nuts::new(), 0), "point");
-    assert!(Metric::dense(&[1.0, 2.0, 2.0, 1.0], 2).is_err());
-    assert!(Metric::dense(&[], 0).is_err());
+    assert!(Metric::from_covariance(&[1.0, 2.0, 2.0, 1.0], 2).is_err());
+    assert!(Metric::from_covariance(&[], 0).is_err());
 
     let no_gradient = from_gradient_fn(|_, gradient| {
         gradient.fill(f64::NAN);

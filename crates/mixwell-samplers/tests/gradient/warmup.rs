@@ -91,7 +91,7 @@ fn short_warm_ups_follow_a_path_that_narrows_unevenly() {
 
 #[test]
 fn steps_never_adapt_and_a_fixed_metric_stays() {
-    let (target, metric) = (skewed(), Metric::diagonal(&[0.5, 4.0]).unwrap());
+    let (target, metric) = (skewed(), Metric::from_variances(&[0.5, 4.0]).unwrap());
     let mut chain = Chain::new(
         &target,
         Nuts::new().fixed_metric(metric.clone()),

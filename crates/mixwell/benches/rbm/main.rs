@@ -62,7 +62,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         files.retain(|file| file.extension().is_some_and(|extension| extension == "npz"));
         files.sort();
         for file in files {
-            let rbm = read_rbm(&file, &RbmOptions::default())?;
+            let rbm = read_rbm(&file, &RbmOptions::new())?;
             // Leaves out the many models that are smaller than the smallest generated one.
             if rbm.weights().len() >= 784 * 20 {
                 let name = file.file_stem().unwrap_or_default().display();
@@ -122,7 +122,7 @@ fn time_log_z(bench: &Bench, case: &str, hidden: usize, file: impl FnOnce() -> P
         .filter(|_| hidden <= 24)
     {
         let job = job.peer_args(arguments("exact", &file, ""));
-        let rbm = read_rbm(&*file, &RbmOptions::default()).unwrap();
+        let rbm = read_rbm(&*file, &RbmOptions::new()).unwrap();
         let states = f64::from(1 << hidden);
         job.time_scored(
             || rbm.exact_log_z(&Silent).unwrap(),
@@ -134,7 +134,7 @@ fn time_log_z(bench: &Bench, case: &str, hidden: usize, file: impl FnOnce() -> P
 
 /// From the visible biases in even steps, as the peers go.
 fn time_ais(job: &Job, file: &Path, steps: usize) {
-    let rbm = read_rbm(file, &RbmOptions::default()).unwrap();
+    let rbm = read_rbm(file, &RbmOptions::new()).unwrap();
     let sweeps = RUNS as f64 * steps as f64;
     let settings = Settings::new().base(Base::Bias).pass(RUNS, steps);
     job.time_scored(
@@ -153,7 +153,7 @@ fn time_training(bench: &Bench, case: &str, file: impl FnOnce() -> PathBuf) {
             continue;
         };
         let job = job.peer_args(arguments("train", &file, &format!("500 100 {gibbs_steps}")));
-        let data = read_binary_data(&*file, &DataOptions::default()).unwrap();
+        let data = read_binary_data(&*file, &DataOptions::new()).unwrap();
         // At least 20,000 sweeps, so that a small data set does not time the start of a process.
         let epochs = 20_000usize.div_ceil(data.rows() * gibbs_steps);
         let rows = (epochs * data.rows()) as f64;

@@ -24,7 +24,7 @@ pub(crate) fn time_estimates(bench: &Bench, case: &str, file: impl FnOnce() -> P
         let Some(job) = bench.case(&format!("rbm/estimate-{name}"), case, "estimates/s") else {
             continue;
         };
-        let rbm = read_rbm(&*file, &RbmOptions::default()).unwrap();
+        let rbm = read_rbm(&*file, &RbmOptions::new()).unwrap();
         let settings = Settings::new().method(method);
         let score = |found: LogZ| {
             Score::new(1.0)
@@ -47,10 +47,10 @@ pub(crate) fn time_uses(
     data: impl FnOnce() -> PathBuf,
 ) {
     let file = LazyCell::new(file);
-    let rbm = LazyCell::new(|| read_rbm(&*file, &RbmOptions::default()).unwrap());
+    let rbm = LazyCell::new(|| read_rbm(&*file, &RbmOptions::new()).unwrap());
     if let Some(job) = bench.case("rbm/score", case, "rows/s") {
         let data_file = data();
-        let data = read_binary_data(&data_file, &DataOptions::default()).unwrap();
+        let data = read_binary_data(&data_file, &DataOptions::new()).unwrap();
         // Any value will do that is not too low for the model.
         let (given, rows) = (Estimate::<Reason>::exact(1e6), data.rows() as f64);
         job.time(rows, || log_likelihood(&*rbm, &data, &given).unwrap());

@@ -106,9 +106,9 @@ impl Partition for FactorGraph {
         match annealer.base() {
             Base::Auto => annealer.run(self),
             Base::Uniform => {
-                let kernel = Gibbs::single_site();
-                let cost = kernel.cost(self);
-                annealer.run(&only("uniform", FactorBridge::uniform(self), kernel, cost))
+                let (bridge, kernel) = (FactorBridge::uniform(self), Gibbs::single_site());
+                let cost = kernel.sweep_cost(&bridge);
+                annealer.run(&only("uniform", bridge, kernel, cost))
             }
             Base::Bias | Base::Data => Err(rbm_only()),
         }

@@ -204,25 +204,15 @@ impl Keeper<'_> {
             ),
             None => estimator.run(observer),
         };
-        if !matches!(outcome, Err(Error::Stopped)) {
-            outcome?;
+        let report = match outcome {
+            Err(Error::Stopped) => estimator.report(),
+            outcome => outcome,
+        }?;
+        if let (AnyEstimator::Ais(estimator), Some((shard, out))) = (&estimator, &files.shard) {
+            let (base, part) = (settings.base, estimator.part()?);
+            shard.write(out, whole, &Share { base, part })?;
         }
-        match &estimator {
-            AnyEstimator::Ais(estimator) => {
-                if let Some((shard, out)) = &files.shard {
-                    shard.write(
-                        out,
-                        whole,
-                        &Share {
-                            base: settings.base,
-                            part: estimator.part()?,
-                        },
-                    )?;
-                }
-                estimator.report()
-            }
-            AnyEstimator::Replicates(estimator) => estimator.report(),
-        }
+        Ok(report)
     }
 }
 
@@ -251,6 +241,13 @@ impl<'a> AnyEstimator<'a> {
         match self {
             Self::Ais(estimator) => estimator.run(observer),
             Self::Replicates(estimator) => estimator.run(observer),
+        }
+    }
+
+    fn report(&self) -> Result<Report> {
+        match self {
+            Self::Ais(estimator) => estimator.report(),
+            Self::Replicates(estimator) => estimator.report(),
         }
     }
 

@@ -1,7 +1,7 @@
 //! How each family of models is sampled.
 
 use mixwell_core::{Bridge, Kernel, Result};
-use mixwell_ebm::factor::{FactorPath, FactorState, Gibbs};
+use mixwell_ebm::factor::{FactorBridge, FactorPath, FactorState, Gibbs};
 use mixwell_ebm::ising::{
     Ising, IsingPath, IsingState, Reversal, SpinModel, Spins, Sweep, SwendsenWang,
 };
@@ -51,7 +51,7 @@ impl Sampleable for FactorGraph {
         sampler.run(Dynamics {
             path: FactorPath::new(self),
             max_lanes: FactorPath::MAX_LANES,
-            cost: kernel.cost(self),
+            cost: kernel.sweep_cost(&FactorBridge::uniform(self)),
             kernel,
             variables: self.cardinalities().len(),
             start: FactorPath::start,

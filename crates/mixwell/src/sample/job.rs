@@ -94,7 +94,7 @@ impl<S: Send, K: Send> Job<S, K> {
             let mut unassigned = &mut self.logs[..];
             let mut scribes: Vec<_> = (self.chains.blocks().iter())
                 .filter_map(|block| {
-                    let logs = unassigned.split_off_mut(..block.streams.lane_count())?;
+                    let logs = unassigned.split_off_mut(..block.streams.lanes())?;
                     let made = block.steps - self.warmup;
                     Some(Scribe::new(
                         &*path,

@@ -54,7 +54,8 @@ impl Settings {
     }
 
     /// Sets the draws kept from each chain.
-    pub fn draws(self, draws: usize) -> Self {
+    pub fn draws(self, draws: u64) -> Self {
+        let draws = draws.try_into().unwrap_or(usize::MAX);
         Self { draws, ..self }
     }
 

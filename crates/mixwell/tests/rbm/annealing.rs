@@ -52,7 +52,7 @@ fn a_path_between_two_models_gives_the_ratio_of_their_constants() {
         RbmPath::between(&start, &goal).unwrap(),
     );
     let draw = |_, rng: &mut Streams| {
-        let rows = rng.lanes().iter_mut().map(|rng| {
+        let rows = rng.lanes_mut().iter_mut().map(|rng| {
             let mut left = rng.uniform();
             let is_reached = |log_marginal: &f64| {
                 left -= (log_marginal - log_z_start).exp();

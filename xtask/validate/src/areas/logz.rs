@@ -68,7 +68,7 @@ pub(super) fn check(folder: &mut Folder) -> Result<()> {
     let (mut trained, mut altered, mut small) = (Record::default(), Record::default(), Vec::new());
     let (seeds, altered_seeds) = if folder.full() { (10, 2) } else { (1, 0) };
     for answer in folder.expected::<Vec<Answer>>()? {
-        let rbm = read_rbm(folder.path().join(&answer.file), &RbmOptions::default())?;
+        let rbm = read_rbm(folder.path().join(&answer.file), &RbmOptions::new())?;
         let name = format!("{}, the default estimate", answer.file);
         if answer.uncertainty > 0.0 {
             folder.slow_check(name, || {

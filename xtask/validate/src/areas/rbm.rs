@@ -35,7 +35,7 @@ pub(super) fn check(folder: &mut Folder) -> Result<()> {
     } in folder.expected::<Vec<_>>()?
     {
         let path = folder.path().join(&file);
-        let rbm = || read_rbm(&path, &RbmOptions::default());
+        let rbm = || read_rbm(&path, &RbmOptions::new());
         if uncertainty == 0.0 {
             folder.check(format!("{file}, enumerated"), || {
                 close("log Z", rbm()?.exact_log_z(&Silent)?, log_z, 1e-6)
@@ -72,7 +72,7 @@ pub(super) fn check(folder: &mut Folder) -> Result<()> {
 }
 
 fn read(data: &Path) -> Result<BinaryData> {
-    Ok(read_binary_data(data, &DataOptions::default())?)
+    Ok(read_binary_data(data, &DataOptions::new())?)
 }
 
 fn anneal(rbm: &Rbm, data: &Path, runs: u64, steps: usize) -> Result<Estimate<Reason>> {

@@ -39,7 +39,7 @@ pub(super) fn check(folder: &mut Folder) -> Result<()> {
 fn beats(sets: &Path, name: &str, extension: &str, hidden: usize, to_beat: f64) -> Result<()> {
     let read = |split: &str| {
         let file = sets.join(format!("{name}.{split}.{extension}"));
-        read_binary_data(file, &DataOptions::default())
+        read_binary_data(file, &DataOptions::new())
     };
     let trained = train(&read("train")?, None, Training::new(hidden), 1, &Silent)?;
     let score = trained.log_likelihood(&read("test")?, 1, &Silent)?;

@@ -116,7 +116,7 @@ impl Analysis {
             residual: laws.iter().map(|law| law.residual).fold(0.0, f64::max),
             reversible: chain.is_reversible(),
             slem: spectrum.as_ref().map(Spectrum::slem),
-            spectral_gap: spectrum.as_ref().map(Spectrum::gap),
+            spectral_gap: spectrum.as_ref().map(Spectrum::spectral_gap),
             step_time: chain.step_time(),
             timescales: spectrum.iter().flat_map(Spectrum::timescales).collect(),
             mixing_time: defined(

@@ -158,10 +158,16 @@ pub(crate) fn run(args: Args, session: &Session) -> Result<impl Report> {
 
 impl Args {
     fn read(&self) -> Result<Sequences> {
-        let options = SequenceOptions::default()
-            .header((self.header || self.no_header).then_some(self.header))
-            .column(self.column.clone())
-            .group(self.by.clone());
+        let mut options = SequenceOptions::new();
+        if self.header || self.no_header {
+            options = options.header(self.header);
+        }
+        if let Some(name) = &self.column {
+            options = options.column(name);
+        }
+        if let Some(name) = &self.by {
+            options = options.group(name);
+        }
         io::read_sequences(&self.files, &options).map_err(|error| match error.cause {
             Cause::Ambiguous(_) => anyhow!("{error}; pass --column NAME, --header or --no-header"),
             _ => error.into(),

@@ -33,7 +33,7 @@ pub(super) fn run(
         .max_rhat(args.max_rhat)
         .min_ess(args.min_ess);
     criteria.max_divergences = args.max_divergences;
-    criteria.validate()?;
+    criteria.check()?;
     ensure!(
         args.parameter.len() <= MOST_PARAMETERS,
         "at most {MOST_PARAMETERS} parameters fit a plot"

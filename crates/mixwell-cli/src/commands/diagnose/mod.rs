@@ -69,10 +69,16 @@ pub(crate) fn run(args: Args, session: &Session) -> Result<ExitCode> {
         PlotFile::new(path)
     });
     let plot = plot.transpose()?;
-    let options = DrawsOptions::new()
-        .chain_column(args.chain_column.clone())
-        .key(args.key.clone())
-        .axes(args.axes.clone());
+    let mut options = DrawsOptions::new();
+    if let Some(name) = &args.chain_column {
+        options = options.chain_column(name);
+    }
+    if let Some(key) = &args.key {
+        options = options.key(key);
+    }
+    if let Some(axes) = &args.axes {
+        options = options.axes(axes);
+    }
     match &args.log_weights {
         Some(path) => session.print(weights::run(path, &options, plot)?),
         None => session.print(draws::run(&args, &options, plot, session)?),

@@ -70,7 +70,7 @@ impl Kernel<MarginalPath> for UnitFlips {
             softplus: 0.0,
             strain: 0.0,
         });
-        dispatch!(simd::level(), simd => self.sweep(simd, path, state, rng.lanes()));
+        dispatch!(simd::level(), simd => self.sweep(simd, path, state, rng.lanes_mut()));
         Ok(())
     }
 }

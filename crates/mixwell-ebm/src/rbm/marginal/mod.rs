@@ -173,7 +173,7 @@ impl Tempered for MarginalPath {
 
 impl Bridge for MarginalPath {
     fn draw_base(&self, rng: &mut Streams) -> Result<MarginalState> {
-        let (streams, units) = (rng.lanes(), self.tables.units.len());
+        let (streams, units) = (rng.lanes_mut(), self.tables.units.len());
         self.state(BinaryData::from_fn(streams.len(), units, |lane, _| {
             streams[lane].uniform() < 0.5
         }))

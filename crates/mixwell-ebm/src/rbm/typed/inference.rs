@@ -124,7 +124,7 @@ impl TypedRbm {
         let start = |first: u64, rng: &mut Streams| {
             let (bits, reals) = self
                 .visible
-                .encode(data, first as usize..first as usize + rng.lane_count());
+                .encode(data, first as usize..first as usize + rng.lanes());
             Ok(path.state_of(bits, reals))
         };
         let (kernel, seed) = (

@@ -51,7 +51,7 @@ fn fit_diagonal(old: &Metric, window: &Moments, prior_draws: f64) -> Fitted {
         forces[1] += after * of_gradients;
         after
     });
-    let metric = Metric::diagonal(&variances.collect::<Vec<_>>()).ok()?;
+    let metric = Metric::from_variances(&variances.collect::<Vec<_>>()).ok()?;
     if old.is_dense() && window.is_dense() {
         forces[0] = trace_of_product(&old.covariance_matrix(window.dim()), &window.matrix(1));
     }
@@ -75,7 +75,7 @@ fn fit_dense(old: &Metric, window: &Moments, prior_draws: f64) -> Fitted {
         dim,
     )?;
     let forces = [force_before, trace_of_product(&fitted, &gradients)];
-    Some((Metric::dense(&fitted, dim).ok()?, forces))
+    Some((Metric::from_covariance(&fitted, dim).ok()?, forces))
 }
 
 /// The positive definite `S` with `S g S = x`, by the iteration of Denman and Beavers (1976), in
