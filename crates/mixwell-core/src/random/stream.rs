@@ -63,7 +63,8 @@ impl Stream {
     /// A uniform draw from the open interval (0, 1).
     #[inline]
     pub fn uniform(&mut self) -> f64 {
-        ((self.scalar.next_u64() >> 12) as f64 + 0.5) * f64::EPSILON
+        // The midpoint of one of 2^52 equal parts, with no conversion from an integer.
+        f64::from_bits(self.scalar.next_u64() >> 12 | 1f64.to_bits()) - (1.0 - 0.5 * f64::EPSILON)
     }
 
     /// A standard normal draw.
@@ -121,14 +122,20 @@ fn fill_normal(state: &mut VectorState, out: &mut [f64]) {
 
 #[inline(never)]
 fn fill_exponential(state: &mut VectorState, out: &mut [f64]) {
-    dispatch!(simd::level(), simd => VectorStream::new(simd, state).fill_exponential(out));
+    dispatch!(simd::level(), simd => VectorStream::new(simd, state).fill_uniform(out));
+    negate_logs(out);
 }
 
 #[inline(never)]
 fn fill_gumbel(state: &mut VectorState, out: &mut [f64]) {
     fill_exponential(state, out);
-    simd::ln_in_place(out);
-    out.iter_mut().for_each(|value| *value = -*value);
+    negate_logs(out);
+}
+
+#[inline(always)]
+fn negate_logs(values: &mut [f64]) {
+    simd::ln_in_place(values);
+    values.iter_mut().for_each(|value| *value = -*value);
 }
 
 impl TryRng for Stream {

@@ -83,15 +83,12 @@ impl<'a, S: Simd> VectorStream<'a, S> {
 
     #[inline(always)]
     pub(super) fn fill_uniform(mut self, out: &mut [f64]) {
-        for chunk in out.chunks_mut(8) {
-            store_first(self.uniforms(), chunk);
+        let (chunks, tail) = out.as_chunks_mut::<8>();
+        for chunk in chunks {
+            self.uniforms().store_array(chunk);
         }
-    }
-
-    #[inline(always)]
-    pub(super) fn fill_exponential(mut self, out: &mut [f64]) {
-        for chunk in out.chunks_mut(8) {
-            store_first(self.exponentials(), chunk);
+        if !tail.is_empty() {
+            tail.copy_from_slice(&self.uniforms().as_slice()[..tail.len()]);
         }
     }
 
@@ -118,14 +115,6 @@ impl<S: Simd> Drop for VectorStream<'_, S> {
 #[inline(always)]
 fn open_unit<S: Simd>(bits: u64x8<S>) -> f64x8<S> {
     f64x8::from_bits((bits >> 12) | 1f64.to_bits()) - (1.0 - 0.5 * f64::EPSILON)
-}
-
-#[inline(always)]
-fn store_first<S: Simd>(values: f64x8<S>, out: &mut [f64]) {
-    match <&mut [f64; 8]>::try_from(&mut *out) {
-        Ok(whole) => values.store_array(whole),
-        Err(_) => out.copy_from_slice(&values.as_slice()[..out.len()]),
-    }
 }
 
 #[cfg(test)]

@@ -34,27 +34,57 @@ pub fn polynomial<S: Simd, V: SimdFloat<S>, const N: usize>(
     x: V,
     coefficients: [V::Element; N],
 ) -> V {
-    let mut sum = V::splat(simd, coefficients[N - 1]);
-    for k in (0..N - 1).rev() {
-        sum = sum.mul_add_precise(x, V::splat(simd, coefficients[k]));
+    polynomial_each(simd, [x], coefficients)[0]
+}
+
+/// [`polynomial`] of several vectors, stage by stage. One alone waits on its own results and leaves
+/// half the processor idle.
+#[inline(always)]
+fn polynomial_each<S: Simd, V: SimdFloat<S>, const N: usize, const TERMS: usize>(
+    simd: S,
+    x: [V; N],
+    coefficients: [V::Element; TERMS],
+) -> [V; N] {
+    let mut sums = [V::splat(simd, coefficients[TERMS - 1]); N];
+    for degree in (0..TERMS - 1).rev() {
+        let coefficient = V::splat(simd, coefficients[degree]);
+        for k in 0..N {
+            sums[k] = sums[k].mul_add_precise(x[k], coefficient);
+        }
     }
-    sum
+    sums
 }
 
 /// `exp(x)` to a relative 4e-16. It is zero below -708 and infinite above 709; NaN stays NaN.
 #[inline(always)]
 pub fn exp<S: Simd, V: SimdFloat<S, Element = f64>>(simd: S, x: V) -> V {
-    let shifted = x.mul_add_precise(V::splat(simd, LOG2_E), V::splat(simd, ROUNDER));
-    let exponent = shifted - ROUNDER;
-    let rest = exponent.mul_add_precise(V::splat(simd, -LN_2), x);
-    let rest = exponent.mul_add_precise(V::splat(simd, -LN_2_REMAINDER), rest);
-    let power_of_two = V::from_bits((shifted.to_bits() + 1023) << 52);
-    let value = polynomial(simd, rest, const { taylor_terms::<14>(1.0, 0, 1) }) * power_of_two;
-    let value = x
-        .simd_lt(V::splat(simd, -708.0))
-        .select(V::splat(simd, 0.0), value);
-    x.simd_gt(V::splat(simd, 709.0))
-        .select(V::splat(simd, f64::INFINITY), value)
+    exp_each(simd, [x])[0]
+}
+
+/// [`exp`] of several vectors, which is quicker than one after another.
+#[inline(always)]
+pub(crate) fn exp_each<S: Simd, V: SimdFloat<S, Element = f64>, const N: usize>(
+    simd: S,
+    x: [V; N],
+) -> [V; N] {
+    let (mut shifted, mut rests) = (x, x);
+    for k in 0..N {
+        shifted[k] = x[k].mul_add_precise(V::splat(simd, LOG2_E), V::splat(simd, ROUNDER));
+        let exponent = shifted[k] - ROUNDER;
+        let rest = exponent.mul_add_precise(V::splat(simd, -LN_2), x[k]);
+        rests[k] = exponent.mul_add_precise(V::splat(simd, -LN_2_REMAINDER), rest);
+    }
+    let mut values = polynomial_each(simd, rests, const { taylor_terms::<14>(1.0, 0, 1) });
+    for k in 0..N {
+        let value = values[k] * V::from_bits((shifted[k].to_bits() + 1023) << 52);
+        let value = x[k]
+            .simd_lt(V::splat(simd, -708.0))
+            .select(V::splat(simd, 0.0), value);
+        values[k] = x[k]
+            .simd_gt(V::splat(simd, 709.0))
+            .select(V::splat(simd, f64::INFINITY), value);
+    }
+    values
 }
 
 /// `exp(x)` to a relative `2e-7 (1 + |x|)`, for `x` in `[-87, 88]`. The caller clamps.
@@ -63,8 +93,7 @@ pub fn exp_f32<S: Simd, V: SimdFloat<S, Element = f32>>(simd: S, x: V) -> V {
     exp_f32_each(simd, [x])[0]
 }
 
-/// [`exp_f32`] of several vectors, stage by stage. One alone waits on its own results and leaves
-/// half the processor idle.
+/// [`exp_f32`] of several vectors, which is quicker than one after another.
 #[inline(always)]
 pub fn exp_f32_each<S: Simd, V: SimdFloat<S, Element = f32>, const N: usize>(
     simd: S,
@@ -92,13 +121,7 @@ pub fn exp_f32_each<S: Simd, V: SimdFloat<S, Element = f32>, const N: usize>(
     for k in 0..N {
         fractions[k] = x[k].mul_sub_precise(log2_e, shifted[k] - ROUNDER);
     }
-    let mut powers = [V::splat(simd, POWER_OF_TWO[5]); N];
-    for degree in (0..5).rev() {
-        let coefficient = V::splat(simd, POWER_OF_TWO[degree]);
-        for k in 0..N {
-            powers[k] = powers[k].mul_add_precise(fractions[k], coefficient);
-        }
-    }
+    let mut powers = polynomial_each(simd, fractions, POWER_OF_TWO);
     for k in 0..N {
         powers[k] = V::from_bits(powers[k].to_bits() + (shifted[k].to_bits() << 23));
     }
@@ -108,6 +131,15 @@ pub fn exp_f32_each<S: Simd, V: SimdFloat<S, Element = f32>, const N: usize>(
 /// `ln(x)` to a relative 5e-16, for positive, finite `x` that is not subnormal.
 #[inline(always)]
 pub fn ln<S: Simd, V: SimdFloat<S, Element = f64>>(simd: S, x: V) -> V {
+    ln_each(simd, [x])[0]
+}
+
+/// [`ln`] of several vectors, which is quicker than one after another.
+#[inline(always)]
+pub(crate) fn ln_each<S: Simd, V: SimdFloat<S, Element = f64>, const N: usize>(
+    simd: S,
+    x: [V; N],
+) -> [V; N] {
     const TWO_ATANH: [f64; 10] = {
         let (mut terms, mut k) = ([0.0; 10], 0);
         while k < terms.len() {
@@ -117,12 +149,19 @@ pub fn ln<S: Simd, V: SimdFloat<S, Element = f64>>(simd: S, x: V) -> V {
         terms
     };
     // Writes x = m 2^e with m in [sqrt(1/2), sqrt(2)); then ln m = 2 atanh((m - 1) / (m + 1)).
-    let biased = (x.to_bits() + (1f64.to_bits() - FRAC_1_SQRT_2.to_bits())) >> 52;
-    let mantissa = V::from_bits(x.to_bits() + 1f64.to_bits() - (biased << 52));
-    let exponent = V::from_bits(biased | ROUNDER.to_bits()) - (ROUNDER + 1023.0);
-    let ratio = (mantissa - 1.0) / (mantissa + 1.0);
-    let log_mantissa = ratio * polynomial(simd, ratio * ratio, TWO_ATANH);
-    exponent.mul_add_precise(V::splat(simd, LN_2), log_mantissa)
+    let (mut exponents, mut ratios, mut squares) = (x, x, x);
+    for k in 0..N {
+        let biased = (x[k].to_bits() + (1f64.to_bits() - FRAC_1_SQRT_2.to_bits())) >> 52;
+        let mantissa = V::from_bits(x[k].to_bits() + 1f64.to_bits() - (biased << 52));
+        exponents[k] = V::from_bits(biased | ROUNDER.to_bits()) - (ROUNDER + 1023.0);
+        ratios[k] = (mantissa - 1.0) / (mantissa + 1.0);
+        squares[k] = ratios[k] * ratios[k];
+    }
+    let mut logs = polynomial_each(simd, squares, TWO_ATANH);
+    for k in 0..N {
+        logs[k] = exponents[k].mul_add_precise(V::splat(simd, LN_2), ratios[k] * logs[k]);
+    }
+    logs
 }
 
 /// `ln(1 + exp(x))` to an absolute 3e-16 plus the rounding of the result.

@@ -13,6 +13,7 @@ use std::sync::LazyLock;
 
 pub use fearless_simd::{Level, Simd, dispatch};
 pub use math::{cos_sin_turns, exp, exp_f32, exp_f32_each, ln, polynomial, softplus};
+pub(crate) use math::{exp_each, ln_each};
 pub use slices::{exp_in_place, ln_in_place, sum_exp};
 
 use crate::{Error, Result};
