@@ -49,7 +49,7 @@ impl MarkovChain {
         let inverse = Elimination::new(&Block::closed(self.matrix()), plan, 1.0, &Silent)?;
         let steps = match inverse.trace() {
             f64::INFINITY => f64::INFINITY,
-            trace => trace - dot(pi, &inverse.solve(&vec![1.0; self.size()])),
+            trace => trace - dot(pi, &inverse.stays()),
         };
         Ok(steps * self.step_time())
     }

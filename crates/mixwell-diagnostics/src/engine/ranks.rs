@@ -4,7 +4,7 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use mixwell_core::memory::with_huge_pages;
+use mixwell_core::memory::{prefetch, with_huge_pages};
 use rayon::prelude::*;
 
 use super::autocovariance::PARALLEL_VALUES;
@@ -68,6 +68,19 @@ impl SortSpace {
     }
 }
 
+/// How many ranks ahead a draw is fetched.
+const AHEAD: usize = 32;
+
+/// Starts to fetch the draw of this rank, if there is one and the column outgrows the cache.
+#[inline(always)]
+fn anticipate(column: &[f64], entries: &[u64], rank: usize) {
+    if column.len() > 1 << 17
+        && let Some(&entry) = entries.get(rank)
+    {
+        prefetch(&column[index(entry)]);
+    }
+}
+
 /// A sorted column. The column's own memory holds each series derived from it in turn.
 pub(crate) struct Ranked<'a> {
     column: &'a mut [f64],
@@ -102,7 +115,8 @@ impl<'a> Ranked<'a> {
             }
         }
         let kept = column.len() - middles.len();
-        for (value, &entry) in spare.iter_mut().zip(&entries[..kept]) {
+        for (rank, (value, &entry)) in spare.iter_mut().zip(&entries[..kept]).enumerate() {
+            anticipate(column, entries, rank + AHEAD);
             *value = column[index(entry)];
         }
         Ok(Self {
@@ -155,6 +169,7 @@ impl<'a> Ranked<'a> {
         let (sorted, entries) = (self.sorted, self.entries);
         let mut rank = 0;
         while let Some(&value) = sorted.get(rank) {
+            anticipate(self.column, entries, rank + AHEAD);
             if sorted.get(rank + 1) != Some(&value) {
                 self.column[index(entries[rank])] = scores.of(rank);
                 rank += 1;
@@ -192,6 +207,8 @@ impl<'a> Ranked<'a> {
                 self.share_folded_score(&nearer, low..high, scores);
                 (nearer, last_distance) = (low..high, distance);
             }
+            let later = select_unpredictable(go_down, place.wrapping_sub(AHEAD), place + AHEAD);
+            anticipate(self.column, entries, later);
             self.column[index(entries[place])] = scores.of(rank);
             (low, high) = (low - usize::from(go_down), high + usize::from(!go_down));
         }

@@ -71,8 +71,10 @@ impl Walk {
     ) -> Result<Vec<f64>> {
         chain.states().check(self.state())?;
         let tracker = Tracker::new(observer, "simulation", 0, steps);
-        let mut visits = vec![0u64; chain.size()];
-        visits[self.state()] = 1;
+        // A small chain repeats states, and with one counter each visit would wait for the last.
+        let copies = if chain.size() <= 64 { 8 } else { 1 };
+        let mut visits = vec![0u64; copies * chain.size()];
+        visits[copies * self.state()] = 1;
         record(&[self.state])?;
         let length = (8 * LANES)
             .saturating_mul(chain.size())
@@ -81,13 +83,15 @@ impl Walk {
         for done in (0..steps).step_by(length) {
             let piece = &mut buffer[..(steps - done).min(length as u64) as usize];
             self.advance(chain, piece)?;
-            piece.iter().for_each(|&state| visits[state as usize] += 1);
+            for (turn, &state) in piece.iter().enumerate() {
+                visits[copies * state as usize + (turn & (copies - 1))] += 1;
+            }
             record(piece)?;
             tracker.add(piece.len() as u64)?;
         }
         Ok(visits
-            .into_iter()
-            .map(|count| count as f64 / (steps as f64 + 1.0))
+            .chunks(copies)
+            .map(|counts| counts.iter().sum::<u64>() as f64 / (steps as f64 + 1.0))
             .collect())
     }
 

@@ -17,6 +17,8 @@ const SAFE_RANGE: f64 = 1e140;
 pub(crate) struct Elimination {
     plan: Plan,
     factors: Precision,
+    /// `M^-1 1`, if the check of range has found it.
+    stays: Option<Vec<f64>>,
 }
 
 enum Precision {
@@ -34,15 +36,27 @@ impl Elimination {
     ) -> Result<Self> {
         if spread < SAFE_RANGE {
             let factors = Factors::new(block, &plan, observer)?;
-            if largest(factors.solve(&plan, &vec![1.0; block.size()])) < SAFE_RANGE {
+            let stays = factors.solve(&plan, &vec![1.0; block.size()]);
+            if largest(stays.iter().copied()) < SAFE_RANGE {
                 return Ok(Self {
                     plan,
                     factors: Precision::Plain(factors),
+                    stays: Some(stays),
                 });
             }
         }
         let factors = Precision::Wide(Factors::new(block, &plan, observer)?);
-        Ok(Self { plan, factors })
+        Ok(Self {
+            plan,
+            factors,
+            stays: None,
+        })
+    }
+
+    /// The expected number of steps until an exit or a held state is reached.
+    pub(crate) fn stays(&self) -> Vec<f64> {
+        let solve = || self.solve(&vec![1.0; self.plan.place.len()]);
+        self.stays.clone().unwrap_or_else(solve)
     }
 
     /// Solves `M x = b` on the free states; the held ones get zero.

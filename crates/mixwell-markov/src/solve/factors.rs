@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use mixwell_core::memory::with_huge_pages;
+use mixwell_core::simd::{self, dispatch};
 use mixwell_core::{Observer, Tracker};
 use nalgebra::DMatrix;
 
@@ -34,6 +35,20 @@ impl<T> Reduced<'_, T> {
     fn row(&self, row: usize, columns: Range<usize>) -> &[T] {
         let whole = row.min(self.pivots);
         &self.values[whole * (self.size + 1) + (row - whole) * self.pivots..][columns]
+    }
+
+    /// Shows `visit` the part in `panel` of each later row, with that row's entry of `x`.
+    #[inline(always)]
+    fn below(&self, panel: &Range<usize>, x: &mut [T], mut visit: impl FnMut(&[T], &mut T)) {
+        let width = self.size + 1;
+        let (whole, short) = self.values.split_at(self.pivots * width);
+        let (own, others) = x.split_at_mut(self.pivots - panel.end);
+        for (at, x) in (panel.end * width..).step_by(width).zip(own) {
+            visit(&whole[at..][panel.clone()], x);
+        }
+        for (at, x) in (0..).step_by(self.pivots).zip(others) {
+            visit(&short[at + panel.start..at + panel.end], x);
+        }
     }
 }
 
@@ -156,21 +171,46 @@ impl<T: Reduce> Factors<T> {
     pub(super) fn solve(&self, plan: &Plan, b: &[T]) -> Vec<T> {
         let mut x: Vec<T> = plan.order.iter().map(|&state| b[state]).collect();
         let mut own = [T::ZERO; PANEL];
-        self.sweep(plan, &mut x, false, |front, panel, x| {
-            let own = &mut own[..panel.len()];
-            own.copy_from_slice(&x[panel.clone()]);
-            for i in panel.clone() {
-                x[i] = dot(front.row(i, panel.clone()), own);
-            }
-            for i in panel.end..front.size {
-                x[i] = x[i] + dot(front.row(i, panel.clone()), &x[panel.clone()]);
-            }
-        });
-        self.sweep(plan, &mut x, true, |front, panel, x| {
-            for i in panel.clone() {
-                x[i] = x[i] + dot(front.row(i, panel.end..front.size), &x[panel.end..]);
-            }
-        });
+        self.sweep(
+            plan,
+            &mut x,
+            false,
+            #[inline(always)]
+            |front, panel, x| {
+                let own = &mut own[..panel.len()];
+                copy(own, &x[panel.clone()]);
+                for i in panel.clone() {
+                    x[i] = dot(front.row(i, panel.clone()), own);
+                }
+                let (done, rest) = x.split_at_mut(panel.end);
+                // Most fronts of a sparse chain have one pivot, and a loop over it would be the cost.
+                match done[panel.start..] {
+                    [only] => front.below(
+                        &panel,
+                        rest,
+                        #[inline(always)]
+                        |row, x| *x = *x + row[0] * only,
+                    ),
+                    ref done => front.below(
+                        &panel,
+                        rest,
+                        #[inline(always)]
+                        |row, x| *x = *x + dot(row, done),
+                    ),
+                }
+            },
+        );
+        self.sweep(
+            plan,
+            &mut x,
+            true,
+            #[inline(always)]
+            |front, panel, x| {
+                for i in panel.clone() {
+                    x[i] = x[i] + dot(front.row(i, panel.end..front.size), &x[panel.end..]);
+                }
+            },
+        );
         by_state(plan, &x)
     }
 
@@ -178,26 +218,42 @@ impl<T: Reduce> Factors<T> {
     pub(super) fn solve_left(&self, plan: &Plan, b: &[T]) -> Vec<T> {
         let mut x: Vec<T> = plan.order.iter().map(|&state| b[state]).collect();
         let mut own = [T::ZERO; PANEL];
-        self.sweep(plan, &mut x, false, |front, panel, x| {
-            let (done, rest) = x.split_at_mut(panel.end);
-            for i in panel.clone().filter(|&i| done[i] != T::ZERO) {
-                add_scaled(rest, done[i], front.row(i, panel.end..front.size));
-            }
-        });
-        self.sweep(plan, &mut x, true, |front, panel, x| {
-            let inflow = &mut own[..panel.len()];
-            inflow.copy_from_slice(&x[panel.clone()]);
-            for (i, &weight) in x.iter().enumerate().skip(panel.end) {
-                add_scaled(inflow, weight, front.row(i, panel.clone()));
-            }
-            x[panel.clone()].fill(T::ZERO);
-            for (i, &flow) in panel.clone().zip(&*inflow) {
-                add_scaled(&mut x[panel.clone()], flow, front.row(i, panel.clone()));
-            }
-        });
+        self.sweep(
+            plan,
+            &mut x,
+            false,
+            #[inline(always)]
+            |front, panel, x| {
+                let (done, rest) = x.split_at_mut(panel.end);
+                for i in panel.clone().filter(|&i| done[i] != T::ZERO) {
+                    add_scaled(rest, done[i], front.row(i, panel.end..front.size));
+                }
+            },
+        );
+        self.sweep(
+            plan,
+            &mut x,
+            true,
+            #[inline(always)]
+            |front, panel, x| {
+                let inflow = &mut own[..panel.len()];
+                inflow.copy_from_slice(&x[panel.clone()]);
+                front.below(
+                    &panel,
+                    &mut x[panel.end..],
+                    #[inline(always)]
+                    |row, weight| add_scaled(inflow, *weight, row),
+                );
+                x[panel.clone()].fill(T::ZERO);
+                for (i, &flow) in panel.clone().zip(&*inflow) {
+                    add_scaled(&mut x[panel.clone()], flow, front.row(i, panel.clone()));
+                }
+            },
+        );
         by_state(plan, &x)
     }
 
+    #[inline(always)]
     fn front<'a>(&'a self, plan: &Plan, index: usize) -> Reduced<'a, T> {
         let front = &plan.fronts[index];
         let pivots = front.pivots.len();
@@ -214,9 +270,20 @@ impl<T: Reduce> Factors<T> {
         plan: &Plan,
         x: &mut [T],
         backward: bool,
+        step: impl FnMut(&Reduced<'_, T>, Range<usize>, &mut [T]),
+    ) {
+        dispatch!(simd::level(), _ => self.sweep_fronts(plan, x, backward, step));
+    }
+
+    #[inline(always)]
+    fn sweep_fronts(
+        &self,
+        plan: &Plan,
+        x: &mut [T],
+        backward: bool,
         mut step: impl FnMut(&Reduced<'_, T>, Range<usize>, &mut [T]),
     ) {
-        let mut local = Vec::new();
+        let mut space = Vec::new();
         for turn in 0..plan.fronts.len() {
             let index = if backward {
                 plan.fronts.len() - 1 - turn
@@ -224,20 +291,27 @@ impl<T: Reduce> Factors<T> {
                 turn
             };
             let front = &plan.fronts[index];
-            local.clear();
             let (pivots, neighbours) = (front.pivots.clone(), plan.neighbours(front));
-            local.extend(places(plan, front).map(|place| x[place]));
             let reduced = self.front(plan, index);
+            if space.len() < reduced.size {
+                space.resize(reduced.size, T::ZERO);
+            }
+            let local = &mut space[..reduced.size];
+            let (own, others) = local.split_at_mut(pivots.len());
+            copy(own, &x[pivots.clone()]);
+            for (value, &place) in others.iter_mut().zip(neighbours) {
+                *value = x[place as usize];
+            }
             let mut panels = panels(reduced.pivots);
             while let Some(panel) = if backward {
                 panels.next_back()
             } else {
                 panels.next()
             } {
-                step(&reduced, panel, &mut local);
+                step(&reduced, panel, local);
             }
             let (own, others) = local.split_at(pivots.len());
-            x[pivots].copy_from_slice(own);
+            copy(&mut x[pivots], own);
             if !backward {
                 neighbours
                     .iter()
@@ -299,6 +373,15 @@ impl Factors<f64> {
             ancestors.push((front, inverse));
         }
         trace
+    }
+}
+
+/// Spares a call for the one value of a front of one pivot.
+#[inline(always)]
+fn copy<T: Copy>(to: &mut [T], from: &[T]) {
+    match (to, from) {
+        ([to], [from]) => *to = *from,
+        (to, from) => to.copy_from_slice(from),
     }
 }
 

@@ -5,6 +5,7 @@
 //! run until they agree in every entry, which shows that no mode is slow and gives the rate. Then
 //! one goes on until its change, summed over all later sweeps at that rate, is within the tolerance.
 
+use mixwell_core::memory::{prefetch, with_huge_pages};
 use mixwell_core::{Observer, Seed, Tracker};
 
 use crate::Result;
@@ -37,7 +38,8 @@ pub(super) fn sweep_stationary(
         .collect();
     let mut weights = vec![0.0; size];
 
-    let mut inflows: Vec<_> = uneven_weights(size).map(|weight| [1.0, weight]).collect();
+    let mut inflows = with_huge_pages(Vec::with_capacity(size));
+    inflows.extend(uneven_weights(size).map(|weight| [1.0, weight]));
     let mut disagreements = Vec::new();
     let rate = loop {
         let disagreement = sweep(
@@ -93,8 +95,14 @@ fn sweep<const N: usize>(
     weights: &mut [f64],
     ratio: impl Fn([f64; N], f64) -> f64,
 ) -> f64 {
+    const AHEAD: usize = 8;
+    let is_large = size_of_val(inflows) > 1 << 20;
     let (mut low, mut high) = (f64::INFINITY, 0.0);
     for (state, (weight, stay)) in weights.iter_mut().zip(stays).enumerate() {
+        if is_large && state + AHEAD < stays.len() {
+            let later = rates.stored(state + AHEAD).0;
+            later.iter().for_each(|&to| prefetch(&inflows[to as usize]));
+        }
         let new = inflows[state].map(|inflow| inflow * stay);
         let (columns, values) = rates.stored(state);
         for (&to, rate) in columns.iter().zip(values) {

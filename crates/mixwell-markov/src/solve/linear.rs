@@ -66,7 +66,7 @@ impl<'a> LinearSolver<'a> {
     /// The expected number of steps until a held state is reached.
     pub(crate) fn stays(&self) -> Vec<f64> {
         match &self.way {
-            Way::Direct(elimination) => elimination.solve(&vec![1.0; self.matrix.size()]),
+            Way::Direct(elimination) => elimination.stays(),
             Way::Iterative { stays, .. } => stays.clone(),
         }
     }

@@ -118,3 +118,21 @@ fn coupling_from_the_past_is_exact() {
             .is_err()
     );
 }
+
+#[test]
+fn frequencies_count_the_path_of_the_same_seed() {
+    // Small chains and large ones are tallied in different ways.
+    for states in [3, 100] {
+        let chain = random_chain(states, 2, 1);
+        let path = chain
+            .simulate_many(1, 1, 999, 5, &Silent)
+            .unwrap()
+            .into_states();
+        let share = |state| path.iter().filter(|&&seen| seen == state).count() as f64 / 1000.0;
+        let mut walk = Walk::new(&chain, 1, 5).unwrap();
+        assert_eq!(
+            walk.frequencies(&chain, 999, |_| Ok(()), &Silent).unwrap(),
+            Vec::from_iter((0..states as u32).map(share))
+        );
+    }
+}

@@ -199,3 +199,25 @@ fn a_web_like_chain_with_few_distinct_rows_settles() {
         assert!(distances[1] <= 10.0 * distances[0] * slem.powi(100) + 1e-13);
     }
 }
+
+#[test]
+fn the_sides_of_the_slowest_mode_meet_at_the_bottleneck() {
+    let bond = |i: usize| {
+        let weight = if i == 2 { 1e-4 } else { 1.0 };
+        [(i, i + 1, weight), (i + 1, i, weight), (i, i, 1.0)]
+    };
+    let spectrum = sparse(8, (0..7).flat_map(bond))
+        .slow_modes(1, &Silent)
+        .unwrap();
+    let mut sides = spectrum.modes[0].sides();
+    sides.sort();
+    assert_eq!(sides, [vec![0, 1, 2], vec![3, 4, 5, 6, 7]]);
+}
+
+#[test]
+fn only_a_recurrent_cycle_makes_a_chain_periodic() {
+    let transient_cycle = [(0, 1, 1.0), (1, 0, 1.0), (1, 2, 1.0), (2, 2, 1.0)];
+    assert!(sparse(3, transient_cycle).structure().is_aperiodic());
+    let recurrent_cycle = [(0, 1, 1.0), (1, 0, 1.0), (2, 2, 1.0)];
+    assert!(!sparse(3, recurrent_cycle).structure().is_aperiodic());
+}
