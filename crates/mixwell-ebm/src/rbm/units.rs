@@ -26,37 +26,41 @@ pub(super) fn sample<S: Simd>(
         odd.to_float::<f32x16<S>>().store_array(uniforms);
     }
     drop(generator);
-    let mut word = 0;
-    let pairs = activations
-        .as_chunks::<2>()
-        .0
-        .iter()
-        .zip(uniforms.as_chunks::<2>().0);
-    for (index, ([first, second], uniforms)) in pairs.enumerate() {
-        let log_odds = [
-            f32x16::load_array_ref(simd, first) * -gain,
-            f32x16::load_array_ref(simd, second) * -gain,
-        ];
-        let odds_against = exp_f32_each(simd, [clamped(log_odds[0]), clamped(log_odds[1])]);
-        let mut bits = 0;
-        for half in 0..2 {
-            // u < 1 / (1 + odds), without dividing.
-            let uniform = f32x16::load_array_ref(simd, &uniforms[half]);
-            let on = uniform
-                .mul_add_precise(odds_against[half], uniform)
-                .simd_le((1u32 << 31) as f32);
-            bits |= on.to_bitmask() << (16 * half);
-        }
-        word = if index % 2 == 0 {
-            bits
-        } else {
-            word | bits << 32
-        };
-        words[index / 2] = word;
+    let ((whole, half), (for_whole, for_half)) =
+        (activations.as_chunks::<4>(), uniforms.as_chunks::<4>());
+    for ((word, activations), uniforms) in words.iter_mut().zip(whole).zip(for_whole) {
+        *word = draw_bits(simd, activations, gain, uniforms);
+    }
+    if let (Some(activations), Some(uniforms)) = (half.first_chunk::<2>(), for_half.first_chunk()) {
+        words[whole.len()] = draw_bits(simd, activations, gain, uniforms);
     }
     if units < 16 * activations.len() {
         words[units / 64] &= (1 << (units % 64)) - 1;
     }
+}
+
+/// The bits of `16 N` units, from uniforms that run up to 2^31.
+#[inline(always)]
+fn draw_bits<S: Simd, const N: usize>(
+    simd: S,
+    activations: &[[f32; 16]; N],
+    gain: f32,
+    uniforms: &[[f32; 16]; N],
+) -> u64 {
+    let mut log_odds = [f32x16::splat(simd, 0.0); N];
+    for k in 0..N {
+        log_odds[k] = clamped(f32x16::load_array_ref(simd, &activations[k]) * -gain);
+    }
+    let (odds_against, mut bits) = (exp_f32_each(simd, log_odds), 0);
+    for k in 0..N {
+        // u < 1 / (1 + odds), without dividing.
+        let uniform = f32x16::load_array_ref(simd, &uniforms[k]);
+        let on = uniform
+            .mul_add_precise(odds_against[k], uniform)
+            .simd_le((1u32 << 31) as f32);
+        bits |= on.to_bitmask() << (16 * k);
+    }
+    bits
 }
 
 /// Sets one bit of `words` in each group of `levels` among the first `codes`, with probability

@@ -50,3 +50,33 @@ fn what_cannot_be_summed_is_refused() {
     let beyond_a_double = Rbm::new(vec![1e308; 4], vec![0.0; 2], vec![0.0; 2]).unwrap();
     assert!(beyond_a_double.exact_log_z(&Silent).is_err());
 }
+
+#[test]
+fn conditionals_follow_from_the_energy() {
+    let rbm = random_rbm(3, 2, 1.0);
+    let (visible, hidden) = ([true, false, true], [false, true]);
+    let on_given = |off: f64, on: f64| 1.0 / (1.0 + (on - off).exp());
+    let energy = |visible: &[bool], hidden: &[bool]| rbm.energy(visible, hidden).unwrap();
+    let present = energy(&visible, &hidden);
+    assert_close(
+        rbm.hidden_probabilities(&visible).unwrap()[0],
+        on_given(present, energy(&visible, &[true, true])),
+        1e-14,
+        "hidden",
+    );
+    assert_close(
+        rbm.visible_probabilities(&hidden).unwrap()[1],
+        on_given(present, energy(&[true; 3], &hidden)),
+        1e-14,
+        "visible",
+    );
+}
+
+#[test]
+fn the_lower_bound_holds_and_is_tight_without_weights() {
+    for (scale, slack) in [(0.0, 1e-9), (0.5, 1.0), (5.0, 3.0)] {
+        let rbm = random_rbm(12, 6, scale);
+        let gap = rbm.exact_log_z(&Silent).unwrap() - rbm.log_z_lower_bound(1, &Silent).unwrap();
+        assert!((-1e-9..slack).contains(&gap), "{gap} at weights of {scale}");
+    }
+}
