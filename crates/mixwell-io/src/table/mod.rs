@@ -42,8 +42,16 @@ impl TextTable {
     }
 
     /// Takes text from [`Input::into_text`]. `path` names it in errors.
-    pub(crate) fn from_text(path: impl Into<PathBuf>, text: String) -> Result<Self> {
+    pub(crate) fn from_text(path: impl Into<PathBuf>, mut text: String) -> Result<Self> {
         let path = path.into();
+        // Excel's `sep=;` is no row. As a comment, it keeps the numbers of the lines below.
+        let first = text.lines().next().unwrap_or_default().trim_matches('"');
+        if first
+            .strip_prefix("sep=")
+            .is_some_and(|mark| mark.len() == 1)
+        {
+            text.replace_range(..1, "#");
+        }
         if memchr::memchr(0, text.as_bytes()).is_some() {
             let problem = "this is neither text nor a known format of arrays";
             return Err(Cause::Unsupported(problem.into()).in_file(path));

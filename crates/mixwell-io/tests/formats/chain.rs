@@ -227,6 +227,8 @@ fn sequences_are_read_down_a_column_or_along_rows() {
         "a\nb\nb\nNA\na\nb\n",
         "a\n# comment\nb\nb\n\na\nb\n",
         "a,b,b\na,b\n",
+        "sep=,\r\na\r\nb\r\nb\r\nNA\r\na\r\nb\r\n",
+        "\"sep=;\"\na;b;b\na;b\n",
         "a b b ? a b\n",
         "a;b;b;;a;b\n",
         "State\na\nb\nb\n\"\"\na\nb\n",
@@ -250,6 +252,42 @@ fn sequences_are_read_down_a_column_or_along_rows() {
         counted(npy("|u1", false, "2, 3", &[0, 1, 1, 0, 1, 0]), &usual).unwrap(),
         "01:2 10:1 11:1"
     );
+}
+
+#[test]
+fn an_accent_is_one_state_however_it_is_encoded() {
+    let text = "\u{e9}\nb\ne\u{301}\nb\n";
+    assert_eq!(
+        counted(text, &SequenceOptions::new()).unwrap(),
+        "b\u{e9}:1 \u{e9}b:2"
+    );
+}
+
+#[test]
+fn an_array_may_hold_gaps_and_states_of_any_sign() {
+    let values = [3.0, -1.0, f64::NAN, 5e9, 3.0, 3.0, -1.0, 5e9];
+    let bytes: Vec<u8> = values.into_iter().flat_map(f64::to_le_bytes).collect();
+    assert_eq!(
+        counted(npy("<f8", false, "2, 4", &bytes), &SequenceOptions::new()).unwrap(),
+        "-15000000000:1 3-1:2 33:1"
+    );
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    /// Bare numbers take a quicker way through the reader than quoted ones.
+    #[test]
+    fn quotes_change_no_sequence(
+        cells in prop::collection::vec("0|7|07|00|42|999999999|4294967296|5000000|-3|1\\.0|x|NA|", 0..30),
+        end in "\n?",
+    ) {
+        let read = |mark: &str| {
+            let lines = cells.iter().map(|cell| format!("\n{mark}{cell}{mark}"));
+            counted(format!("state\n0\n7{}{end}", String::from_iter(lines)), &SequenceOptions::new())
+        };
+        prop_assert_eq!(read("")?, read("\"")?);
+    }
 }
 
 #[test]
