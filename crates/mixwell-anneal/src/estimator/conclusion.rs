@@ -131,3 +131,33 @@ pub(crate) fn respect_bound(log_z: &mut Estimate<Reason>, bound: f64) {
     log_z.value = log_z.value.max(bound);
     log_z.interval[0] = log_z.interval[0].max(bound);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::LogWeights;
+    use crate::estimator::Settings;
+
+    #[test]
+    fn short_runs_that_lose_a_rare_mode_are_unreliable() {
+        let mut bridge = BridgeRecord {
+            name: "only".into(),
+            role: Role::Primary,
+            cost: 1.0,
+            passes: Vec::new(),
+        };
+        for (index, (steps, runs, in_mode)) in
+            [(1000, 256, 5), (100, 2560, 0)].into_iter().enumerate()
+        {
+            let weight = |run| 0.3 * f64::from(run).sin() + if run < in_mode { 3.5 } else { 0.0 };
+            let weights = LogWeights {
+                values: (0..runs).map(weight).collect(),
+                ..LogWeights::default()
+            };
+            bridge.add(index, steps, false, weights).unwrap();
+        }
+        let log_z = bridge.passes[0].log_z.value;
+        let report = conclude(&[bridge], None, &Budget::new(&Settings::new(), 1.0), false).unwrap();
+        assert_eq!(report.log_z.verdict.failures, [Reason::LostMode { log_z }]);
+    }
+}

@@ -153,7 +153,11 @@ fn searches_are_the_same_in_any_lanes_on_any_threads_and_after_restarts() {
         SimulatedAnnealing::new(magnet, &HEAT_BATH, &settings, 1, &Silent).unwrap()
     };
     let outcome = |job: SimulatedAnnealing<Spins>| {
+        let is_ground = |word: &&_| **word == (1 << SPINS) - 1;
+        let words = job.best_states().flat_map(|state| &state.0);
+        let grounded = words.filter(is_ground).count();
         let found = job.finish().unwrap();
+        assert_eq!(found.hits(), grounded);
         assert_eq!(found.state.0, [(1 << SPINS) - 1]);
         assert!((found.energy + 24.8).abs() < 1e-12, "{}", found.energy);
         json(&(found.energies, found.range, found.finished))

@@ -278,12 +278,7 @@ impl Outcome {
                 .warnings
                 .push(long_run::how_to_continue(checkpoint.path()));
         }
-        // A checkpoint is tied to its settings, and would be refused.
-        let afresh = match self.checkpoint {
-            Some(_) => " with a new --checkpoint",
-            None => "",
-        };
-        let advice = |effort| format!("to allow more work, try --effort {effort}{afresh}");
+        let advice = |effort| format!("to allow more work, try --effort {effort}");
         report.warnings.extend(self.better_effort.map(advice));
         report.warnings.extend(self.unplotted.map(String::from));
         report

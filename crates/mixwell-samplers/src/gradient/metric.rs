@@ -62,7 +62,8 @@ impl Metric {
     }
 
     /// The dense metric with this positive definite covariance, given by rows.
-    pub fn from_covariance(covariance: &[f64], dim: usize) -> Result<Self> {
+    pub fn from_covariance(covariance: &[f64]) -> Result<Self> {
+        let dim = covariance.len().isqrt();
         if dim == 0 {
             return Err(Error::invalid("metric", "it has no dimensions"));
         }

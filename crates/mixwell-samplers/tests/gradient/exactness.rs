@@ -51,7 +51,7 @@ fn drift_from_exact<T: Smooth>(target: &T, kernel: impl Kernel<T, Info = Hamilto
 #[test]
 fn every_kernel_keeps_a_skewed_target() {
     let target = skewed();
-    let metric = Metric::from_covariance(&[1.0, 2.0, 2.0, 9.0], 2).unwrap();
+    let metric = Metric::from_covariance(&[1.0, 2.0, 2.0, 9.0]).unwrap();
     // Long steps make the weights along a trajectory unequal, which shows any fault in their use.
     let scores = [
         drift_from_exact(&target, Nuts::new()),

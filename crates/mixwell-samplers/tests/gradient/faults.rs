@@ -46,8 +46,8 @@ fn bad_settings_are_named() {
     );
     assert_eq!(refusal(&target, Nuts::new().dense_metric(), 3000), "metric");
     assert_eq!(refusal(&target, Nuts::new(), 0), "point");
-    assert!(Metric::from_covariance(&[1.0, 2.0, 2.0, 1.0], 2).is_err());
-    assert!(Metric::from_covariance(&[], 0).is_err());
+    assert!(Metric::from_covariance(&[1.0, 2.0, 2.0, 1.0]).is_err());
+    assert!(Metric::from_covariance(&[]).is_err());
 
     let no_gradient = from_gradient_fn(|_, gradient| {
         gradient.fill(f64::NAN);

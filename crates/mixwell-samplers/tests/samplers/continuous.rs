@@ -30,6 +30,27 @@ fn random_walks_with_each_rule_and_adaptation() {
 }
 
 #[test]
+fn a_random_walk_steps_with_the_covariance_that_it_is_given() {
+    let (covariance, steps) = ([4.0, 3.0, 3.0, 9.0], 40_000);
+    let mut kernel = MetropolisHastings::new(RandomWalk::fixed_covariance(&covariance).unwrap());
+    // A flat target accepts every step.
+    let (flat, mut rng) = (from_fn(|_: &[f64]| 0.0), Seed::from(1).stream(0).into());
+    let mut found = [0.0; 4];
+    for _ in 0..steps {
+        let mut state = State::new(&flat, vec![0.0; 2]).unwrap();
+        kernel.step(&flat, &mut state, &mut rng).unwrap();
+        for (at, mean) in found.iter_mut().enumerate() {
+            *mean += state.point[at / 2] * state.point[at % 2] / f64::from(steps);
+        }
+    }
+    for (at, (found, given)) in found.into_iter().zip(covariance).enumerate() {
+        let variance = covariance[at / 2 * 3] * covariance[at % 2 * 3] + given * given;
+        assert!((found - given).abs() < 4.0 * (variance / f64::from(steps)).sqrt());
+    }
+    assert!(RandomWalk::fixed_covariance(&[1.0, 2.0, 2.0, 1.0]).is_err());
+}
+
+#[test]
 fn proposals_that_are_not_symmetric() {
     let target = from_fn(skewed);
     let wide = Independent::new(1, Exp::new(0.3).unwrap()).and(1, Cauchy::new(3.0, 2.0).unwrap());
@@ -82,6 +103,9 @@ fn slice_sampling_learns_its_widths() {
 fn ensemble_moves() {
     let ensemble = Ensemble::new(from_fn(skewed), 11).unwrap();
     assert_skewed(&run(&ensemble, EnsembleMove::stretch(), Start::random(2)));
+    let wider = EnsembleMove::stretch_by(3.0).unwrap();
+    assert_skewed(&run(&ensemble, wider, Start::random(2)));
+    assert!(EnsembleMove::<()>::stretch_by(1.0).is_err());
     assert_skewed(&run(
         &ensemble,
         EnsembleMove::differential_evolution(),

@@ -75,7 +75,7 @@ fn fit_dense(old: &Metric, window: &Moments, prior_draws: f64) -> Fitted {
         dim,
     )?;
     let forces = [force_before, trace_of_product(&fitted, &gradients)];
-    Some((Metric::from_covariance(&fitted, dim).ok()?, forces))
+    Some((Metric::from_covariance(&fitted).ok()?, forces))
 }
 
 /// The positive definite `S` with `S g S = x`, by the iteration of Denman and Beavers (1976), in
