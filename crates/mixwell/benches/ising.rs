@@ -27,6 +27,14 @@ fn main() {
             if let Some(job) = bench.job(&format!("anneal/{kind}n{sites}-degree{degree}"), UNIT) {
                 let model = spin_glass(sites, degree, !kind.is_empty());
                 anneal(&job, &model, Settings::new().reads(32).range(hot, cold));
+                let file = bench.scratch(&format!("spin-glass-{kind}{sites}.txt"));
+                let rows = model
+                    .couplings()
+                    .map(|(i, j, weight)| format!("{i} {j} {weight}\n"));
+                std::fs::write(&file, String::from_iter(rows)).unwrap();
+                let (path, range) = (file.to_str().unwrap(), format!("--beta-range={hot},{cold}"));
+                let work = (32 * SWEEPS) as f64 * sites as f64;
+                job.command(work, ["anneal", path, "--reads=32", &range, "--seed=1"]);
             }
         }
     }

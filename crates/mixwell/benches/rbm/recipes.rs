@@ -39,7 +39,7 @@ pub(crate) fn time_estimates(bench: &Bench, case: &str, file: impl FnOnce() -> P
     }
 }
 
-/// Times scoring, sampling, and the pass of `rbm/ais` with a checkpoint.
+/// Times scoring, sampling, and with a checkpoint both sampling and the pass of `rbm/ais`.
 pub(crate) fn time_uses(
     bench: &Bench,
     case: &str,
@@ -75,15 +75,25 @@ pub(crate) fn time_uses(
             .concat(),
         );
     }
+    if let Some(job) = bench.case("rbm/sample-checkpointed", case, "draws/s") {
+        let settings = sample::Settings::new().chains(8).draws(500).thin(10);
+        job.time(4000.0, || {
+            let checkpoint = new_checkpoint(bench);
+            sample::sample_with_checkpoint(&*rbm, &settings, 1, &checkpoint, &Silent).unwrap()
+        });
+    }
     if let Some(job) = bench.case("rbm/checkpointed", case, "sweeps/s") {
-        let (path, settings) = (
-            bench.scratch("rbm.ckpt"),
-            Settings::new().base(Base::Bias).pass(RUNS, STEPS),
-        );
+        let settings = Settings::new().base(Base::Bias).pass(RUNS, STEPS);
         job.time(RUNS as f64 * STEPS as f64, || {
-            fs::remove_file(&path).ok();
-            let files = LongRun::new().checkpoint(Checkpoint::new(&path));
+            let files = LongRun::new().checkpoint(new_checkpoint(bench));
             files.log_z(&*rbm, None, &settings, 1, &Silent).unwrap()
         });
     }
+}
+
+/// A checkpoint with no file yet, so that the job starts afresh.
+fn new_checkpoint(bench: &Bench) -> Checkpoint {
+    let path = bench.scratch("rbm.ckpt");
+    fs::remove_file(&path).ok();
+    Checkpoint::new(path)
 }
