@@ -170,3 +170,15 @@ proptest! {
         assert_close(x.ess_quantile(0.3)??, indicator.ess_mean()?, 1e-9);
     }
 }
+
+/// The expected value is from ArviZ 0.23.4.
+#[test]
+fn autocorrelations_that_rise_again_are_held_down() {
+    let wave = |t: f64| (t / 9.0).sin() + 0.9 * t.sin() + (t * t).sin();
+    let chains = [0..1000, 1000..2000].map(|times| times.map(f64::from).map(wave).collect());
+    assert_close(
+        variable(&chains).ess_mean().unwrap(),
+        460.773_370_577_912_8,
+        1e-9,
+    );
+}

@@ -164,3 +164,11 @@ proptest! {
         }
     }
 }
+
+/// The expected value is from ArviZ 0.23.4.
+#[test]
+fn the_shape_of_a_short_tail_is_shrunk_towards_a_half() {
+    let quantile = |rank| -0.9 * ((f64::from(rank) + 0.5) / 100.0).ln();
+    let shape = weights::pareto_k(&Vec::from_iter((0..100).map(quantile)));
+    assert_close(shape.unwrap().unwrap(), 0.720_596_743_489_737_9, 1e-9);
+}

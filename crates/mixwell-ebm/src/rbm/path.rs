@@ -369,3 +369,31 @@ impl Bridge for RbmPath<'_> {
         128
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use mixwell_core::{Seed, Silent};
+
+    use super::*;
+
+    #[test]
+    fn draws_from_an_uneven_mixture_are_weighted_to_log_z() {
+        const DRAWS: usize = 1 << 16;
+        let rbm = Rbm::new(vec![1.5, -2.0, 0.5, 3.0], vec![0.0, -1.0], vec![0.3, 0.1]).unwrap();
+        let [on, off] = [1.0, -1.0].map(|log_odds| BaseRates::new(vec![log_odds; 2]).unwrap());
+        let mut path = RbmPath::from_mixture(&rbm, &[(5.0, &on), (1.0, &off)], false).unwrap();
+        path.set_beta(0.0);
+        let mut rng = Seed::from(1).streams(0..128).unwrap();
+        let mut log_weights = vec![path.log_z_base(); DRAWS];
+        for log_weights in log_weights.chunks_mut(128) {
+            path.add_log_ratio(&path.draw_base(&mut rng).unwrap(), 1.0, log_weights);
+        }
+        let log_z = rbm.exact_log_z(&Silent).unwrap();
+        let errors = log_weights.iter().map(|x| (x - log_z).exp_m1());
+        let (total, squares) = (
+            errors.clone().sum::<f64>(),
+            errors.map(|x| x * x).sum::<f64>(),
+        );
+        assert!(total.abs() < 4.0 * squares.sqrt(), "{total}");
+    }
+}

@@ -1,11 +1,11 @@
 //! Energies and exact solvers.
 
-use mixwell_ebm::core::logspace::log_sum_exp;
+use mixwell_ebm::core::logspace::{log_mean_exp, log_sum_exp};
 use mixwell_ebm::factor::Elimination;
 use mixwell_ebm::ising::{
     ExactSolver, Ising, IsingPath, Lattice, Problem, SpinModel, Spins, Sweep,
 };
-use mixwell_ebm::{Bridge, Kernel, Silent};
+use mixwell_ebm::{Bridge, Kernel, Silent, Tempered};
 
 use crate::{configuration, models, random_terms, streams};
 
@@ -164,4 +164,27 @@ fn what_cannot_be_solved_is_refused() {
     }
     let [(_, dense, _), ..] = models(200);
     assert!(ExactSolver::new(&dense, 1.0).is_err());
+}
+
+#[test]
+fn draws_from_the_base_are_weighted_to_log_z() {
+    const DRAWS: usize = 1 << 16;
+    let model = Ising::new([(0, 1, 0.4), (1, 2, -0.3)], &[0.5, -0.2, 0.3]).unwrap();
+    let (path, mut rng) = (IsingPath::at(&model, 0.0), streams(0..16));
+    let mut log_weights = vec![path.log_z_base(); DRAWS];
+    for log_weights in log_weights.chunks_mut(16) {
+        path.add_log_ratio(&path.draw_base(&mut rng).unwrap(), 1.0, log_weights);
+    }
+    let exact = |beta| {
+        ExactSolver::new(&model, beta)
+            .unwrap()
+            .log_z(&Silent)
+            .unwrap()
+    };
+    let variance = (exact(2.0) + exact(0.0) - 2.0 * exact(1.0)).exp_m1();
+    let error = log_mean_exp(&log_weights) - exact(1.0);
+    assert!(
+        error.abs() < 4.0 * (variance / DRAWS as f64).sqrt(),
+        "{error}"
+    );
 }
