@@ -27,7 +27,7 @@ jobs:
         with:
           python-version: "3.11"
       - run: |
-          rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt
-          rustup default 1.95
+          rustup toolchain install 1.100 --profile minimal --component clippy,rustfmt
+          rustup default 1.100
       - uses: Swatinem/rust-cache@v2
       - run: bash .ci/run

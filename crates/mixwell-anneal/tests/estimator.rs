@@ -1,5 +1,6 @@
 //! The estimator's decisions, on bridges whose behaviour is set by hand.
 
+use std::assert_matches;
 use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -181,10 +182,7 @@ fn a_mode_of_comparable_mass_widens_the_interval_to_the_sum_and_is_unreliable() 
         1,
     )
     .log_z;
-    assert!(matches!(
-        log_z.verdict.failures[..],
-        [Reason::HiddenMode { .. }]
-    ));
+    assert_matches!(log_z.verdict.failures[..], [Reason::HiddenMode { .. }]);
     assert!(log_z.covers((5f64.exp() + 5.5f64.exp()).ln()));
 }
 
@@ -196,10 +194,7 @@ fn an_estimate_is_never_below_a_proven_bound() {
     };
     let log_z = estimate(&model, 1).log_z;
     assert_eq!((log_z.value, log_z.interval), (8.0, [8.0, f64::INFINITY]));
-    assert!(matches!(
-        log_z.verdict.failures[..],
-        [Reason::BelowBound { .. }]
-    ));
+    assert_matches!(log_z.verdict.failures[..], [Reason::BelowBound { .. }]);
 }
 
 #[test]
@@ -300,7 +295,7 @@ fn a_saved_estimate_continues_to_the_same_bits() {
     let fresh = || Estimator::new(&model, &settings, 1, &Silent).unwrap();
     let (mut estimator, mut stops) = (fresh(), 0);
     while let Err(error) = estimator.run(&impatient) {
-        assert!(matches!(error, Error::Stopped));
+        assert_matches!(error, Error::Stopped);
         let saved = rmp_serde::to_vec_named(&estimator.save().unwrap()).unwrap();
         (estimator, stops) = (fresh(), stops + 1);
         estimator
@@ -319,16 +314,16 @@ fn bad_settings_and_offers_are_errors() {
         Settings::new().effort(f64::NAN),
         Settings::new().pass(1 << 40, 1),
     ] {
-        assert!(matches!(
+        assert_matches!(
             log_z(&model, &settings, 1, &Silent),
             Err(Error::Invalid { .. })
-        ));
+        );
     }
     let witness_only = dials(&[(Role::Witness, dial(0.0, 1.0))]);
-    assert!(matches!(
+    assert_matches!(
         log_z(&witness_only, &Settings::new(), 1, &Silent),
         Err(Error::Invalid { .. })
-    ));
+    );
 }
 
 #[test]

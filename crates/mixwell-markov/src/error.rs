@@ -1,7 +1,5 @@
 //! What can go wrong with a finite chain. States are named by label, or else by index from 0.
 
-use std::convert::Infallible;
-
 /// A result whose error is, unless stated, this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -118,8 +116,8 @@ impl From<mixwell_core::Error> for Error {
     }
 }
 
-impl From<Infallible> for Error {
-    fn from(never: Infallible) -> Self {
+impl From<!> for Error {
+    fn from(never: !) -> Self {
         match never {}
     }
 }

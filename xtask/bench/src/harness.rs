@@ -1,6 +1,5 @@
 //! Selects jobs, times them with criterion and prints their records.
 
-use std::convert::Infallible;
 use std::ffi::OsStr;
 use std::hint::black_box;
 use std::path::{Path, PathBuf};
@@ -143,7 +142,7 @@ impl Job<'_> {
         let peak_bytes = peak_memory();
         let score = score(output);
         let Ok(seconds) = if first > LONG_CALL_SECONDS {
-            fastest::<Infallible>(first, || Ok(timed(&mut call).0))
+            fastest::<!>(first, || Ok(timed(&mut call).0))
         } else {
             Ok(self.sample(call))
         };

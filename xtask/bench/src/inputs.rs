@@ -17,7 +17,9 @@ pub fn uniforms(seed: u64, n: usize) -> Vec<f64> {
 /// Box-Muller on consecutive pairs of `uniforms(seed, 2 n)`.
 pub fn normals(seed: u64, n: usize) -> Vec<f64> {
     uniforms(seed, 2 * n)
-        .chunks_exact(2)
-        .map(|u| (-2.0 * u[0].ln()).sqrt() * (TAU * u[1]).cos())
+        .as_chunks()
+        .0
+        .iter()
+        .map(|[u, v]| (-2.0 * u.ln()).sqrt() * (TAU * v).cos())
         .collect()
 }

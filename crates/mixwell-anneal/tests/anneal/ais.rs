@@ -1,3 +1,4 @@
+use std::assert_matches;
 use std::f64::consts::{LN_2, TAU};
 
 use mixwell_anneal::path::Tilted;
@@ -88,7 +89,7 @@ fn a_stopped_pass_gives_the_runs_that_finished() {
         ..MAGNET
     };
     let mut job: Ais<Spins> = Ais::new(&single, linear(5), 0..100, 1).unwrap();
-    assert!(matches!(job.clone().finish(), Err(Error::Stopped)));
+    assert_matches!(job.clone().finish(), Err(Error::Stopped));
     assert!(on_threads(1, || job.run(&single, &HEAT_BATH, &stop_after(40))).is_err());
     let result = job.finish().unwrap();
     let finished = result.states.len() as u64;
@@ -226,10 +227,7 @@ fn a_base_that_does_not_cover_the_goal_is_an_error() {
         1,
         &Silent,
     );
-    assert!(matches!(
-        outcome.unwrap_err().root_cause(),
-        Error::BaseMissesGoal
-    ));
+    assert_matches!(outcome.unwrap_err().root_cause(), Error::BaseMissesGoal);
 }
 
 #[test]

@@ -1,3 +1,4 @@
+use std::assert_matches;
 use std::f64::consts::{LN_2, TAU};
 
 use mixwell_anneal::bridged::PerTemperature;
@@ -92,23 +93,17 @@ fn faults_in_the_model_are_errors_of_every_method() {
         from_fn(|x: &f64| -x * x),
     );
     for outcome in by_every_method(&Bridged::random_walk(uncovered), &Silent) {
-        assert!(matches!(
-            outcome.unwrap_err().root_cause(),
-            Error::BaseMissesGoal
-        ));
+        assert_matches!(outcome.unwrap_err().root_cause(), Error::BaseMissesGoal);
     }
     let undefined = Geometric::new(
         MultivariateNormal::standard(1),
         from_fn(|x: &[f64]| x[0].ln()),
     );
     for outcome in by_every_method(&Bridged::random_walk(undefined), &Silent) {
-        assert!(matches!(
-            outcome.unwrap_err().root_cause(),
-            Error::BadDensity(_)
-        ));
+        assert_matches!(outcome.unwrap_err().root_cause(), Error::BadDensity(_));
     }
     for outcome in by_every_method(&Bridged::new(MAGNET, HEAT_BATH), &stop_after(1)) {
-        assert!(matches!(outcome, Err(Error::Stopped)));
+        assert_matches!(outcome, Err(Error::Stopped));
     }
 }
 
@@ -129,10 +124,10 @@ fn replicates_are_the_same_on_any_threads_and_after_restarts() {
             "{}",
             report.sweeps
         );
-        assert!(matches!(
+        assert_matches!(
             report.log_z.verdict.warnings[..],
             [Reason::ToleranceMissed { .. }]
-        ));
+        );
 
         let (mut broken, mut stops) = (fresh(), 0);
         while on_threads(1, || broken.run(&stop_after(4))).is_err() {

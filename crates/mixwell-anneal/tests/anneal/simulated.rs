@@ -1,3 +1,4 @@
+use std::assert_matches;
 use std::f64::consts::TAU;
 
 use mixwell_anneal::path::powers;
@@ -99,7 +100,7 @@ fn a_rugged_bowl_is_searched_within_its_walls() {
         "{found:?}"
     );
     let outside = minimize(energy, nudge, [9.0; 3], &settings, 1, &Silent);
-    assert!(matches!(outside, Err(Error::OutsideSupport)));
+    assert_matches!(outside, Err(Error::OutsideSupport));
 }
 
 #[test]
@@ -200,10 +201,10 @@ fn a_stopped_search_gives_its_best_and_bad_settings_are_refused() {
         given().range(2.0, 1.0),
         given().range(0.0, f64::NAN),
     ] {
-        assert!(matches!(run(bad, 1.0), Err(Error::Invalid { .. })));
+        assert_matches!(run(bad, 1.0), Err(Error::Invalid { .. }));
     }
-    assert!(matches!(
+    assert_matches!(
         run(given(), f64::NAN).unwrap_err().root_cause(),
         Error::BadDensity(_)
-    ));
+    );
 }

@@ -1,3 +1,4 @@
+use std::assert_matches;
 use std::f64::consts::{PI, TAU};
 
 use mixwell_anneal::path::Tilted;
@@ -141,7 +142,7 @@ fn a_likelihood_of_zero_and_bad_settings_are_errors() {
         1,
         &Silent,
     );
-    assert!(matches!(outcome, Err(Error::Invalid { .. })));
+    assert_matches!(outcome, Err(Error::Invalid { .. }));
     let new = SmcSettings::new;
     let backwards = new().schedule(Schedule::linear(5).unwrap().reversed());
     for bad in [
@@ -152,9 +153,6 @@ fn a_likelihood_of_zero_and_bad_settings_are_errors() {
         new().target_ess(1.0),
         backwards,
     ] {
-        assert!(matches!(
-            Smc::new(&MAGNET, &bad, 1),
-            Err(Error::Invalid { .. })
-        ));
+        assert_matches!(Smc::new(&MAGNET, &bad, 1), Err(Error::Invalid { .. }));
     }
 }

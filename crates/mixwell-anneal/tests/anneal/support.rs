@@ -1,5 +1,6 @@
 //! Models with known answers, and ways to disturb a run.
 
+use std::assert_matches;
 use std::f64::consts::LN_2;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -208,7 +209,7 @@ pub(crate) fn with_restarts<J: Serialize + DeserializeOwned + Send>(
 ) -> J {
     let mut stops = 0;
     while let Err(cause) = on_threads(1, || run(&mut job, &stop_after(reports))) {
-        assert!(matches!(cause, Error::Stopped), "{cause}");
+        assert_matches!(cause, Error::Stopped, "{cause}");
         job = serde_json::from_str(&json(&job)).unwrap();
         stops += 1;
     }

@@ -1,3 +1,5 @@
+use std::assert_matches;
+
 use mixwell_anneal::{
     Origin, Reason, ReverseAis, Schedule, Seed, Silent, Streams, TwoSided, ais, bennett,
 };
@@ -42,10 +44,10 @@ fn long_passes_agree_and_bennett_is_the_most_precise() {
         assert_right(estimate, MAGNET.log_z(), 0.04);
     }
     assert!(bennett.std_error < lower.std_error.min(upper.std_error));
-    assert!(matches!(
+    assert_matches!(
         both_ways(&MAGNET, 100, 300, Origin::Data),
         TwoSided::Alarm { raised: false, .. }
-    ));
+    );
 }
 
 #[test]

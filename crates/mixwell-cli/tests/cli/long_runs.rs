@@ -1,5 +1,6 @@
 //! Checkpoints, signals, full disks and shards.
 
+use std::assert_matches;
 use std::fs;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
@@ -17,10 +18,7 @@ impl Sandbox {
     #[track_caller]
     pub(crate) fn result(&self, arguments: &str) -> Value {
         let output = self.command(arguments).arg("--json").output().unwrap();
-        assert!(
-            matches!(output.status.code(), Some(0 | 1)),
-            "{arguments}: {output:?}"
-        );
+        assert_matches!(output.status.code(), Some(0 | 1), "{arguments}: {output:?}");
         let mut report: Value = serde_json::from_slice(&output.stdout).unwrap();
         report["seconds"].take();
         report

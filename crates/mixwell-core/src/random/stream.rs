@@ -1,6 +1,5 @@
 //! One chain's source of randomness, and a block's.
 
-use std::convert::Infallible;
 use std::ops::{Deref, DerefMut};
 
 use fearless_simd::{Simd, dispatch};
@@ -139,19 +138,19 @@ fn negate_logs(values: &mut [f64]) {
 }
 
 impl TryRng for Stream {
-    type Error = Infallible;
+    type Error = !;
 
     #[inline]
-    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+    fn try_next_u32(&mut self) -> Result<u32, !> {
         self.scalar.try_next_u32()
     }
 
     #[inline]
-    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+    fn try_next_u64(&mut self) -> Result<u64, !> {
         self.scalar.try_next_u64()
     }
 
-    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), !> {
         self.scalar.try_fill_bytes(bytes)
     }
 }

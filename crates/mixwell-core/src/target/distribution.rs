@@ -180,6 +180,8 @@ pub(super) fn check_dimension(name: &'static str, given: usize, needed: usize) -
 
 #[cfg(test)]
 mod tests {
+    use std::assert_matches;
+
     use statrs::distribution::{Exp, Uniform};
 
     use super::*;
@@ -190,8 +192,8 @@ mod tests {
         let joint = joint.and(1, Uniform::new(5.0, 7.0).unwrap());
         let at = |x: &[f64]| State::new(&joint, x.to_vec()).map(|state| state.cache);
         assert_eq!(at(&[1.0, 2.0, 6.0]).unwrap(), -3.0 - 2f64.ln());
-        assert!(matches!(at(&[1.0, 2.0, 0.0]), Err(Error::OutsideSupport)));
-        assert!(matches!(at(&[1.0, 2.0]), Err(Error::Invalid { .. })));
+        assert_matches!(at(&[1.0, 2.0, 0.0]), Err(Error::OutsideSupport));
+        assert_matches!(at(&[1.0, 2.0]), Err(Error::Invalid { .. }));
         assert!(at(&joint.draw(&mut crate::Seed::from(1).stream(0))).is_ok());
     }
 }

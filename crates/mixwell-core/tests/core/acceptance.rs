@@ -1,3 +1,5 @@
+use std::assert_matches;
+
 use mixwell_core::Seed;
 use mixwell_core::acceptance::*;
 
@@ -55,10 +57,7 @@ fn the_built_in_rules_pass_the_check() {
 fn a_rule_that_breaks_balance_is_refused() {
     let rules: [fn(f64) -> f64; 3] = [|_| 0.5, |u| u.sqrt().min(1.0), |u| (1.001 * u).min(1.0)];
     for h in rules {
-        assert!(matches!(
-            CustomRule::new(h),
-            Err(RuleFault::Unbalanced { .. })
-        ));
+        assert_matches!(CustomRule::new(h), Err(RuleFault::Unbalanced { .. }));
     }
 }
 
@@ -66,9 +65,6 @@ fn a_rule_that_breaks_balance_is_refused() {
 fn a_rule_that_is_not_a_probability_is_refused() {
     let rules: [fn(f64) -> f64; 3] = [f64::sqrt, |_| 0.0, |_| f64::NAN];
     for h in rules {
-        assert!(matches!(
-            CustomRule::new(h),
-            Err(RuleFault::OutOfRange { .. })
-        ));
+        assert_matches!(CustomRule::new(h), Err(RuleFault::OutOfRange { .. }));
     }
 }

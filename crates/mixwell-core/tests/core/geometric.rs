@@ -1,3 +1,4 @@
+use std::assert_matches;
 use std::f64::consts::LN_2;
 
 use mixwell_core::{
@@ -129,27 +130,21 @@ fn a_zero_of_the_goal_has_no_say_at_the_base_alone() {
 fn the_likelihood_is_skipped_where_the_prior_is_zero() {
     let path = Geometric::posterior(LOWER_HALF, UNDEFINED_ABOVE);
     assert_eq!(table(&path), [6.0, 8.0, ZERO, ZERO]);
-    assert!(matches!(State::new(&path, 2), Err(Error::OutsideSupport)));
+    assert_matches!(State::new(&path, 2), Err(Error::OutsideSupport));
     let unguarded = Geometric::posterior(FLAT, UNDEFINED_ABOVE);
-    assert!(matches!(
-        State::new(&unguarded, 2),
-        Err(Error::BadDensity(_))
-    ));
+    assert_matches!(State::new(&unguarded, 2), Err(Error::BadDensity(_)));
 }
 
 #[test]
 fn a_base_that_misses_part_of_the_goal_is_an_error() {
     for beta in BETAS {
         let path = at(Geometric::new(LOWER_HALF, FLAT), beta);
-        assert!(matches!(
-            State::evaluated(&path, 2),
-            Err(Error::BaseMissesGoal)
-        ));
+        assert_matches!(State::evaluated(&path, 2), Err(Error::BaseMissesGoal));
         let inside = State::new(&path, 0).unwrap();
-        assert!(matches!(
+        assert_matches!(
             path.delta(&0, &inside.cache, &Jump(2)),
             Err(Error::BaseMissesGoal)
-        ));
+        );
         assert_eq!(
             log_density(&at(Geometric::new(LOWER_HALF, LOWER_HALF), beta), 2),
             ZERO

@@ -1,3 +1,4 @@
+use std::assert_matches;
 use std::ops::{ControlFlow, Range};
 use std::sync::Mutex;
 
@@ -193,10 +194,10 @@ fn a_run_that_is_stopped_saved_and_resumed_gives_the_same_bits() {
             false => ControlFlow::Continue(()),
         };
         let mut chains = walks(0..5, 1);
-        assert!(matches!(
+        assert_matches!(
             on_threads(2, || run(&mut chains, &stop)),
             Err(Error::Stopped)
-        ));
+        );
         assert_ne!(saved(&chains), saved(&unbroken));
         let mut resumed = serde_json::from_str(&saved(&chains)).unwrap();
         on_threads(7, || run(&mut resumed, &Silent)).unwrap();
@@ -208,10 +209,10 @@ fn a_run_that_is_stopped_saved_and_resumed_gives_the_same_bits() {
 fn an_endless_chain_stops_at_a_step_from_which_it_can_go_on() {
     let mut stopped = walks(0..1, 1);
     let stop = |_: Progress<'_>| ControlFlow::Break(());
-    assert!(matches!(
+    assert_matches!(
         stopped.advance(&gamma(), u64::MAX, &stop),
         Err(Error::Stopped)
-    ));
+    );
     let until = stopped.blocks()[0].steps + 10;
     let mut unbroken = walks(0..1, 1);
     for chains in [&mut stopped, &mut unbroken] {
@@ -281,7 +282,7 @@ fn an_error_names_its_chain_and_step() {
         let start = |index, _: &mut Streams| Ok(vec![index as f64, 0.0]);
         let mut chains = Chains::new(10..14, count.clone(), 1, start).unwrap();
         let error = on_threads(threads, || chains.advance(&Free, 1 << 60, &Silent)).unwrap_err();
-        assert!(matches!(error.root_cause(), Error::BadDensity(value) if value.is_nan()));
+        assert_matches!(error.root_cause(), Error::BadDensity(value) if value.is_nan());
         assert!(
             error.to_string().starts_with("chain 10, step 37: "),
             "{error}"
@@ -295,26 +296,24 @@ fn the_first_bad_start_is_reported_before_any_step() {
     let Err(error) = on_threads(7, || Chains::new(0..8, Walk::default(), 1, start)) else {
         panic!("chains 3 to 7 start outside the support");
     };
-    assert!(
-        matches!(
-            error,
-            Error::InChain {
-                chain: 3,
-                step: 0,
-                ..
-            }
-        ),
+    assert_matches!(
+        error,
+        Error::InChain {
+            chain: 3,
+            step: 0,
+            ..
+        },
         "{error}"
     );
-    assert!(matches!(error.root_cause(), Error::OutsideSupport));
+    assert_matches!(error.root_cause(), Error::OutsideSupport);
 }
 
 #[test]
 fn no_chains_or_too_few_recorders_are_errors() {
     let none = Chains::new(4..4, (), 1, |_, _| Ok(()));
-    assert!(matches!(none, Err(Error::Invalid { .. })));
+    assert_matches!(none, Err(Error::Invalid { .. }));
     let too_few = walks(0..2, 1).record(&gamma(), 10, &mut [()], &Silent);
-    assert!(matches!(too_few, Err(Error::Invalid { .. })));
+    assert_matches!(too_few, Err(Error::Invalid { .. }));
 }
 
 #[test]

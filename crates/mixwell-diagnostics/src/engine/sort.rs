@@ -44,7 +44,7 @@ fn sort_entries(
     if extent.is_point() {
         return;
     }
-    let key_bits = (entries.len().ilog2() + 1 + SPARE_BITS).min(30);
+    let key_bits = (entries.len().bit_width() + SPARE_BITS).min(30);
     let passes = key_bits.div_ceil(MAX_DIGIT_BITS);
     let digit_bits = key_bits.div_ceil(passes);
     let scale = f64::from((1 << (passes * digit_bits)) - 1) / (extent.high - extent.low);

@@ -1,3 +1,5 @@
+use std::assert_matches;
+
 use mixwell_diagnostics::{BatchMeans, BatchReason, Histogram, Moments, Undefined, Variable};
 
 use crate::{assert_close, autoregressions, normals};
@@ -56,7 +58,7 @@ fn a_run_that_is_short_for_its_memory_is_unreliable() {
         .into_iter()
         .collect();
     let failures = batches.estimate().verdict.failures;
-    assert!(matches!(failures[..], [BatchReason::ShortBatches { .. }]));
+    assert_matches!(failures[..], [BatchReason::ShortBatches { .. }]);
 }
 
 #[test]

@@ -1,3 +1,4 @@
+use std::assert_matches;
 use std::ops::ControlFlow;
 
 use mixwell_core::{Progress, simd};
@@ -44,8 +45,7 @@ fn chains_in_different_modes_have_not_mixed() {
     let mut chains = autoregressions(2, 1000, 0.0, 1);
     chains[1].iter_mut().for_each(|x| *x += 10.0);
     let summary = judge(&chains);
-    assert!(
-        matches!(summary.verdict.failures[0], DrawsReason::NotMixed { rhat, .. } if rhat > 1.5)
+    assert_matches!(summary.verdict.failures[0], DrawsReason::NotMixed { rhat, .. } if rhat > 1.5
     );
     assert!(summary.parameters[0].flagged);
 }
@@ -103,10 +103,10 @@ fn one_non_finite_draw_is_reported() {
         let mut chains = healthy();
         chains[1][5] = bad;
         let summary = judge(&chains);
-        assert!(matches!(
+        assert_matches!(
             summary.verdict.failures[..],
             [DrawsReason::NonFinite { .. }]
-        ));
+        );
         assert_eq!(summary.parameters[0].rhat.is_err(), bad.is_nan());
     }
 }
@@ -187,7 +187,7 @@ fn bad_shapes_and_criteria_are_errors_and_an_observer_can_stop_it() {
     let stopped = summarize(&draws, &Criteria::new(), &|_: Progress| {
         ControlFlow::Break(())
     });
-    assert!(matches!(stopped, Err(Error::Stopped)));
+    assert_matches!(stopped, Err(Error::Stopped));
 }
 
 proptest! {

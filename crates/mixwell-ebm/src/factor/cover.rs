@@ -88,7 +88,7 @@ fn choose_block(
     rng: &mut Stream,
 ) -> Vec<usize> {
     let relieve = |graph: &Interactions<'_>, stuck: usize, rng: &mut Stream| {
-        let itself = Some(&stuck).filter(|_| is_covered[stuck]);
+        let itself = is_covered[stuck].then_some(&stuck);
         let scored = graph.neighbours(stuck).iter().chain(itself).map(|&each| {
             let crowding = graph.neighbours(each).len() as f64 * (0.5 + rng.uniform());
             (is_covered[each], crowding.to_bits(), each)

@@ -40,7 +40,7 @@ pub(super) fn compare<S: Simd>(bytes: u8x32<S>, thresholds: u8x32<S>) -> (mask8x
 #[inline(always)]
 pub(super) fn ones(mut bits: u32) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
-        let first = (bits != 0).then(|| bits.trailing_zeros() as usize % WIDTH);
+        let first = bits.lowest_one().map(|bit| bit as usize % WIDTH);
         bits &= bits.wrapping_sub(1);
         first
     })

@@ -1,5 +1,6 @@
 //! The bridges give unbiased weights, and the bounds hold.
 
+use std::assert_matches;
 use std::ops::Range;
 
 use mixwell_ebm::core::logspace::log_mean_exp;
@@ -158,15 +159,12 @@ fn the_mean_field_of_independent_variables_is_exact() {
     let graph = FactorGraph::new([2, 3], factors).unwrap();
     let fitted = MeanField::new(&graph, &[0, 0]).unwrap();
     assert_close(fitted.lower_bound, 20f64.ln(), 1e-14);
-    assert!(matches!(
-        MeanField::new(&graph, &[0, 1]),
-        Err(Error::OutsideSupport)
-    ));
+    assert_matches!(MeanField::new(&graph, &[0, 1]), Err(Error::OutsideSupport));
 
     let perfect = FactorBridge::independent(&graph, &fitted.marginals).unwrap();
     for log_weight in log_weights(&perfect, Gibbs::single_site(), 0..3, 50) {
         assert_close(log_weight, 20f64.ln(), 1e-13);
     }
     let narrow = FactorBridge::independent(&graph, &[vec![1.0, 0.0], vec![1.0; 3]]);
-    assert!(matches!(narrow, Err(Error::BaseMissesGoal)));
+    assert_matches!(narrow, Err(Error::BaseMissesGoal));
 }

@@ -1,5 +1,6 @@
 //! Variable elimination.
 
+use std::assert_matches;
 use std::ops::ControlFlow;
 
 use mixwell_ebm::core::{Progress, simd};
@@ -115,5 +116,5 @@ fn threads_and_levels_change_no_bit_and_an_observer_can_stop_it() {
         );
     }
     let stop = |_: Progress<'_>| ControlFlow::Break(());
-    assert!(matches!(plan.log_z(&stop), Err(Error::Stopped)));
+    assert_matches!(plan.log_z(&stop), Err(Error::Stopped));
 }

@@ -1,5 +1,7 @@
 //! The kernels leave the model's distribution invariant.
 
+use std::assert_matches;
+
 use mixwell_ebm::factor::{Factor, FactorPath, FactorState, Gibbs};
 use mixwell_ebm::{Error, FactorGraph, Kernel, Lanes, Seed, Tempered};
 
@@ -176,10 +178,7 @@ fn misuse_is_an_error() {
         FactorPath::new(&graph),
         &mut Seed::from(1).streams(0..1).unwrap(),
     );
-    assert!(matches!(
-        path.state(&[[0, 1, 0]]),
-        Err(Error::OutsideSupport)
-    ));
+    assert_matches!(path.state(&[[0, 1, 0]]), Err(Error::OutsideSupport));
     assert!(Gibbs::blocked(0).is_err() && Gibbs::blocked(13).is_err());
     let mut state = path.state(&[[0; 3]]).unwrap();
     assert!(

@@ -1,5 +1,7 @@
 //! Building a graph keeps its weights, and refuses what is not a model.
 
+use std::assert_matches;
+
 use mixwell_ebm::factor::Factor;
 use mixwell_ebm::{Error, FactorGraph};
 
@@ -76,7 +78,7 @@ fn evidence_spreads_through_constraints() {
         assert!(error.to_string().contains("impossible"), "{error}");
     }
     let stuck = graph.conditional(1, &[0, 0, 1, 0]);
-    assert!(matches!(stuck, Err(Error::OutsideSupport)));
+    assert_matches!(stuck, Err(Error::OutsideSupport));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The trainer: what it learns, and that nothing but the seed changes it.
 
+use std::assert_matches;
 use std::ops::ControlFlow;
 
 use mixwell_ebm::core::{Progress, simd};
@@ -157,7 +158,7 @@ fn threads_levels_and_restarts_change_no_bit() {
         }
         let mut trainer = Trainer::new(data, settings, 1).unwrap();
         while let Err(error) = trainer.run(data, &|_: Progress<'_>| ControlFlow::Break(())) {
-            assert!(matches!(error, Error::Stopped));
+            assert_matches!(error, Error::Stopped);
             trainer = rmp_serde::from_slice(&rmp_serde::to_vec(&trainer).unwrap()).unwrap();
         }
         assert!(trainer.model().unwrap() == expected && trainer.epochs_done() == 2);

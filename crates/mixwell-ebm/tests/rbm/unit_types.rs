@@ -1,5 +1,7 @@
 //! Each type of unit against its definition, summed or integrated by brute force.
 
+use std::assert_matches;
+
 use mixwell_ebm::core::logspace::log_sum_exp;
 use mixwell_ebm::rbm::{BaseRates, BlockGibbs, Hidden, RbmPath, TypedRbm, Visible};
 use mixwell_ebm::{Kernel, Lanes, RealData, Seed, Silent};
@@ -159,7 +161,7 @@ fn the_pseudo_likelihood_is_the_sum_of_conditionals() {
     for model in models() {
         let (points, _) = points(&model);
         let Ok(found) = model.log_pseudo_likelihoods(&points) else {
-            assert!(matches!(model.visible(), Visible::Gaussian { .. }));
+            assert_matches!(model.visible(), Visible::Gaussian { .. });
             continue;
         };
         for (row, found) in points.values().chunks(2).zip(found) {

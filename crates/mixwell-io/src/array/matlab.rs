@@ -83,7 +83,7 @@ impl MatFile {
         } else {
             fields.words()?
         };
-        let name = String::from_utf8_lossy(&fields.short_field()?).into_owned();
+        let name = String::from_utf8_lossy_owned(fields.short_field()?);
 
         let refusal = match class {
             6..=15 if flags & 0x800 != 0 => Some("it is complex; save its real part"),

@@ -138,7 +138,7 @@ fn corner(text: &TextTable, table: &Table) -> String {
         .take_while(|row| row.line < table.lines[0])
         .last();
     let header = header.filter(|row| row.cells.len() > table.columns);
-    header.map_or_else(String::new, |row| row.label(0).into())
+    header.map_or_default(|row| row.label(0).into())
 }
 
 fn unnamed_chains(evidence: String) -> Cause {

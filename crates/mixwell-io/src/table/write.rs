@@ -1,5 +1,6 @@
 //! Writing comma-separated text.
 
+use core::fmt::NumBuffer;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -32,19 +33,20 @@ impl CsvWriter<'_> {
         let is_formula = label.trim_start_matches('\'').starts_with(FORMULA_STARTS)
             && !label.parse().is_ok_and(f64::is_finite);
         let guard = if is_formula { "'" } else { "" };
-        self.cell(format_args!("\"{guard}{}\"", label.replace('"', "\"\"")))
+        write!(self.cell()?, "\"{guard}{}\"", label.replace('"', "\"\""))
     }
 
     /// Writes a number with the fewest digits that read back as the same bits.
     pub fn number(&mut self, value: f64) -> io::Result<()> {
         // `{:?}` has an exponent where that is shorter. Its `.0` also keeps a first row of whole
         // numbers from looking like labels.
-        self.cell(format_args!("{value:?}"))
+        write!(self.cell()?, "{value:?}")
     }
 
     /// Writes a whole number.
     pub fn integer(&mut self, value: i64) -> io::Result<()> {
-        self.cell(format_args!("{value}"))
+        self.cell()?
+            .write_all(value.format_into(&mut NumBuffer::new()).as_bytes())
     }
 
     /// Ends the row.
@@ -69,10 +71,11 @@ impl CsvWriter<'_> {
         self.end_row()
     }
 
-    fn cell(&mut self, text: std::fmt::Arguments<'_>) -> io::Result<()> {
+    /// Begins a cell, and gives the place to write it.
+    fn cell(&mut self) -> io::Result<&mut dyn Write> {
         if std::mem::replace(&mut self.in_row, true) {
             self.sink.write_all(b",")?;
         }
-        self.sink.write_fmt(text)
+        Ok(self.sink)
     }
 }

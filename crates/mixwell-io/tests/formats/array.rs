@@ -1,3 +1,4 @@
+use std::assert_matches;
 use std::fs;
 
 use mixwell_io::{Archive, Array, Cause, Result, write_npy, write_npz, write_safetensors};
@@ -149,26 +150,17 @@ fn a_file_cut_anywhere_never_gives_a_wrong_array() {
 #[test]
 fn a_header_that_claims_too_much_is_refused() {
     let cause = |bytes: Vec<u8>| read_all(&bytes).unwrap_err().cause;
-    assert!(matches!(
+    assert_matches!(
         cause(npy("<f8", false, "100000, 10000", &[0; 8])),
         Cause::CutOff
-    ));
-    assert!(matches!(
-        cause(idx(&[60_000, 28, 28], &[0; 8])),
-        Cause::CutOff
-    ));
-    assert!(matches!(
-        cause(idx(&[u32::MAX; 4], &[])),
-        Cause::TooLarge(_)
-    ));
-    assert!(matches!(
+    );
+    assert_matches!(cause(idx(&[60_000, 28, 28], &[0; 8])), Cause::CutOff);
+    assert_matches!(cause(idx(&[u32::MAX; 4], &[])), Cause::TooLarge(_));
+    assert_matches!(
         cause(npy("<f8", false, "0, 18446744073709551615", &[])),
         Cause::TooLarge(_)
-    ));
-    assert!(matches!(
-        cause(npy("|u1", false, "2,", &[0; 3])),
-        Cause::Invalid(_)
-    ));
+    );
+    assert_matches!(cause(npy("|u1", false, "2,", &[0; 3])), Cause::Invalid(_));
 }
 
 #[test]

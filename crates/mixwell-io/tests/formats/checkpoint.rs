@@ -1,3 +1,4 @@
+use std::assert_matches;
 use std::fs;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -118,10 +119,10 @@ fn a_run_is_saved_as_it_goes_and_when_it_is_stopped() {
             ControlFlow::Continue(())
         }
     };
-    assert!(matches!(
+    assert_matches!(
         checkpoint.run(&job, &mut 0, count, &stop_at_four),
         Err(Error::Stopped)
-    ));
+    );
     assert_eq!(saved(), 4);
     assert_eq!(
         checkpoint.run(&job, &mut saved(), count, &Silent).unwrap(),
@@ -137,10 +138,10 @@ fn a_failed_run_leaves_the_last_save() {
         *state = 99;
         Err(Error::OutsideSupport)
     };
-    assert!(matches!(
+    assert_matches!(
         checkpoint.run(&job, &mut 1, spoil, &Silent),
         Err(Error::OutsideSupport)
-    ));
+    );
     assert_eq!(checkpoint.load(&job).unwrap(), Some(1));
 }
 

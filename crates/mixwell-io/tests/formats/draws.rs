@@ -1,3 +1,5 @@
+use std::assert_matches;
+
 use mixwell_io::{
     Axis, DrawSet, Draws, DrawsNote, DrawsOptions, Result, read_draws, read_log_weights,
     write_draws, write_npy, write_npz, write_stan_csv,
@@ -191,14 +193,14 @@ fn an_unfinished_stan_run_is_noted() {
         read_draws(&[&path], &DrawsOptions::new()).unwrap().notes
     };
     assert!(notes("1.5,2\n2.5,1\n3.5,4\n").is_empty());
-    assert!(matches!(
+    assert_matches!(
         notes("1.5,2\n2.5,1\n")[..],
         [mixwell_io::DrawsNote::Unfinished {
             found: 2,
             planned: 3,
             ..
         }]
-    ));
+    );
 }
 
 #[test]

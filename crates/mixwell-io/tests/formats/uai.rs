@@ -1,5 +1,7 @@
 //! UAI networks and evidence.
 
+use std::assert_matches;
+
 use mixwell_io::{Cause, FactorGraph, is_uai, parse_uai, read_evidence, read_uai};
 use proptest::prelude::*;
 
@@ -129,12 +131,12 @@ fn a_lying_header_is_refused_before_anything_is_allocated() {
         &wide,
     ] {
         let error = parse(text).unwrap_err();
-        assert!(matches!(error.cause, Cause::TooLarge(_)), "{error}");
+        assert_matches!(error.cause, Cause::TooLarge(_), "{error}");
     }
     let tall = "MARKOV 2 16384 16384 1 2 0 1 268435456 1 1";
     for text in ["MARKOV 4000000 2 2", "MARKOV 1 2 16000000 1 0", tall] {
         let error = parse(text).unwrap_err();
-        assert!(matches!(error.cause, Cause::CutOff), "{error}");
+        assert_matches!(error.cause, Cause::CutOff, "{error}");
     }
     assert!(message(parse("MARKOV 1 4000000000 0")).contains("1 to 65536"));
 }

@@ -1,5 +1,6 @@
 //! The solvers against each other, on chains large enough to need them.
 
+use std::assert_matches;
 use std::ops::ControlFlow;
 
 use mixwell_core::{Progress, simd};
@@ -68,7 +69,7 @@ fn sparse_and_dense_elimination_agree() {
 fn a_fast_chain_is_swept_and_a_slow_one_eliminated() {
     let fast = random_chain(2000, 5, 1);
     let law = solve(&fast, Solver::Automatic);
-    assert!(matches!(law.method, Method::GaussSeidel { .. }));
+    assert_matches!(law.method, Method::GaussSeidel { .. });
     assert_close(
         &law.probabilities,
         &solve(&fast, Solver::Direct).probabilities,
@@ -94,7 +95,7 @@ fn iteration_is_not_fooled_by_a_nearly_decomposable_chain() {
             1e-10,
         );
         let law = solve(&chain, Solver::Iterative);
-        assert!(matches!(law.method, Method::Aggregation { .. }));
+        assert_matches!(law.method, Method::Aggregation { .. });
         assert_close(&law.probabilities, &exact, 1e-10);
     }
 }

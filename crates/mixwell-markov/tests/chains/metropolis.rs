@@ -1,5 +1,7 @@
 //! The Metropolis matrix, and each way in which convergence can fail.
 
+use std::assert_matches;
+
 use mixwell_markov::acceptance::{Barker, Metropolis};
 use mixwell_markov::{Distribution, Fault, MarkovChain, metropolize, verify_recipe};
 
@@ -93,23 +95,20 @@ fn each_fault_of_a_recipe_is_placed() {
         faults([1.0, 0.0, 1.0], anywhere, min_one),
         [Fault::ZeroTarget { state: "b".into() }]
     );
-    assert!(matches!(
+    assert_matches!(
         faults(target, anywhere, |u| (u * u).min(1.0))[..],
         [Fault::Rule(_)]
-    ));
-    assert!(matches!(
-        faults(target, anywhere, f64::sqrt)[..],
-        [Fault::Rule(_)]
-    ));
+    );
+    assert_matches!(faults(target, anywhere, f64::sqrt)[..], [Fault::Rule(_)]);
 }
 
 #[test]
 fn a_wrong_target_is_caught_even_when_one_step_hides_it() {
     let half = Distribution::uniform(2).unwrap();
-    assert!(matches!(
+    assert_matches!(
         weather().verify_convergence(&half).unwrap().failures[..],
         [Fault::NotInvariant { .. }]
-    ));
+    );
     let imbalance = weather().detailed_imbalance(&half).unwrap().unwrap();
     assert_eq!(
         (imbalance.from, imbalance.forward, imbalance.backward),
@@ -126,5 +125,5 @@ fn a_wrong_target_is_caught_even_when_one_step_hides_it() {
         .unwrap()
         .verify_convergence(&Distribution::uniform(4).unwrap())
         .unwrap();
-    assert!(matches!(verdict.failures[..], [Fault::OtherLaw { .. }]));
+    assert_matches!(verdict.failures[..], [Fault::OtherLaw { .. }]);
 }

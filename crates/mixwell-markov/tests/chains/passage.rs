@@ -1,5 +1,7 @@
 //! Passage times and convergence, against closed forms.
 
+use std::assert_matches;
+
 use mixwell_markov::{Distribution, Error, MarkovChain, Silent};
 
 use crate::{assert_close, both_layouts, random_chain, sparse, weather};
@@ -60,19 +62,16 @@ fn a_very_slow_dense_chain_mixes_by_squaring() {
         &[0.25 * (1.0 - (-4f64).exp())],
         1e-12,
     );
-    assert!(matches!(
+    assert_matches!(
         chain.to_sparse().law_after(0, 10u64.pow(17)),
         Err(Error::TooLarge { .. })
-    ));
+    );
 }
 
 #[test]
 fn a_periodic_chain_does_not_mix_but_its_averages_settle() {
     let flip = MarkovChain::new([[0.0, 1.0], [1.0, 0.0]]).unwrap();
-    assert!(matches!(
-        flip.mixing_time(0.25, &Silent),
-        Err(Error::Periodic(2))
-    ));
+    assert_matches!(flip.mixing_time(0.25, &Silent), Err(Error::Periodic(2)));
     assert_eq!(flip.asymptotic_variance(&[0.0, 1.0]).unwrap(), 0.0);
 }
 

@@ -1,5 +1,7 @@
 //! Inputs on which other tools have given wrong answers, and input that must be refused.
 
+use std::assert_matches;
+
 use mixwell_markov::nalgebra::DMatrix;
 use mixwell_markov::{Counts, Distribution, Error, MarkovChain, NeverLeft, Silent, Weights};
 
@@ -166,10 +168,7 @@ fn each_cycle_has_its_period_and_labels_are_not_indices() {
     );
     assert_eq!(classes[1].cyclic_classes(), [[2], [4], [3]]);
     assert_eq!(chain.states().find("12").unwrap(), 2);
-    assert!(matches!(
-        chain.states().find("2"),
-        Err(Error::UnknownState { .. })
-    ));
+    assert_matches!(chain.states().find("2"), Err(Error::UnknownState { .. }));
 }
 
 #[test]
@@ -195,10 +194,7 @@ fn a_state_that_was_never_left_follows_the_policy() {
             .to_string()
             .contains("{z}")
     );
-    assert!(matches!(
-        counts.fit_reversible(&Silent),
-        Err(Error::Reducible { .. })
-    ));
+    assert_matches!(counts.fit_reversible(&Silent), Err(Error::Reducible { .. }));
 }
 
 #[test]

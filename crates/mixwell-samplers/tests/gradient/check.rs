@@ -1,5 +1,7 @@
 //! The finite-difference check, and automatic differentiation.
 
+use std::assert_matches;
+
 use mixwell_samplers::from_gradient_fn;
 use mixwell_samplers::gradient::{GradientFault, check_gradient};
 use proptest::prelude::*;
@@ -41,7 +43,7 @@ fn each_kind_of_fault_names_its_component() {
         }
     });
     let verdict = check_gradient(&target, &[0.0; 5]).unwrap();
-    assert!(matches!(
+    assert_matches!(
         verdict.failures[..],
         [
             GradientFault::Stale { index: 1 },
@@ -52,7 +54,7 @@ fn each_kind_of_fault_names_its_component() {
                 ..
             },
         ]
-    ));
+    );
     assert_eq!(verdict.warnings, [GradientFault::Unmeasured { index: 3 }]);
     assert!(check_gradient(&target, &[-1.0; 5]).is_err());
 }

@@ -1,5 +1,7 @@
 //! Whole runs: verdicts, transforms, and a discrete parameter beside the continuous ones.
 
+use std::assert_matches;
+
 use mixwell_samplers::gibbs::Finite;
 use mixwell_samplers::gradient::{GradientReason, Nuts};
 use mixwell_samplers::run::Reason;
@@ -57,10 +59,7 @@ fn neals_funnel_is_not_converged() {
     });
     for seed in 0..3 {
         let failures = gradient_reasons(&run(&funnel, Nuts::new(), 10, seed).verdict.failures);
-        assert!(matches!(
-            failures[..],
-            [.., GradientReason::LowEnergyMixing { .. }]
-        ));
+        assert_matches!(failures[..], [.., GradientReason::LowEnergyMixing { .. }]);
     }
 }
 
@@ -82,7 +81,7 @@ fn a_wall_fails_until_a_transform_removes_it() {
     )
     .unwrap();
     let failures = gradient_reasons(&walled.verdict.failures);
-    assert!(matches!(failures[..], [GradientReason::Divergences { .. }]));
+    assert_matches!(failures[..], [GradientReason::Divergences { .. }]);
     assert!(walled.to_string().contains("`Constrained`"));
 
     let kernel = Constrained::new(
@@ -97,10 +96,10 @@ fn a_wall_fails_until_a_transform_removes_it() {
 fn trajectories_that_are_cut_short_are_a_warning() {
     let draws = run(&normals(vec![1.0; 5]), Nuts::new().max_depth(1), 5, 1);
     let warnings = gradient_reasons(&draws.verdict.warnings);
-    assert!(matches!(
+    assert_matches!(
         warnings[..],
         [GradientReason::Truncated { steps: 8000, .. }]
-    ));
+    );
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! The checks catch samplers that are broken on purpose, and pass those that are not.
 
+use std::assert_matches;
+
 use mixwell_samplers::check::{self, Fault, Trials};
 use mixwell_samplers::metropolis::{AcceptanceRule, Metropolis, RandomSwap, from_delta_fn};
 use mixwell_samplers::*;
@@ -37,8 +39,9 @@ fn the_exact_check_finds_the_gap_the_period_and_a_stale_cache() {
             .passed()
     );
     let stale = check::exact(&sloped, Ring { forgets: true }, 0..4).unwrap();
-    assert!(
-        matches!(stale.verdict.failures[..], [Fault::StaleCache { .. }]),
+    assert_matches!(
+        stale.verdict.failures[..],
+        [Fault::StaleCache { .. }],
         "{stale}"
     );
 
@@ -120,17 +123,14 @@ fn exact_draws_stay_exact_only_under_a_right_kernel() {
         })
     };
     assert_eq!(invariance(&target, conditional(1.0)), []);
-    assert!(matches!(
+    assert_matches!(
         invariance(&target, conditional(1.06))[..],
         [Fault::Drifts { .. }]
-    ));
+    );
 
     let no_hastings =
         MetropolisHastings::symmetric(|x: &mut Vec<f64>, rng| x[0] *= (0.3 * rng.normal()).exp());
-    assert!(matches!(
-        invariance(&target, no_hastings)[..],
-        [Fault::Drifts { .. }]
-    ));
+    assert_matches!(invariance(&target, no_hastings)[..], [Fault::Drifts { .. }]);
     let idle = MetropolisHastings::symmetric(|_: &mut Vec<f64>, _| ());
     assert_eq!(invariance(&target, idle), [Fault::HardlyMoved]);
 }
@@ -173,8 +173,5 @@ fn differences_are_checked_against_full_evaluations() {
             .failures
     };
     assert_eq!(checked(1.0), []);
-    assert!(matches!(
-        checked(1.001)[..],
-        [Fault::WrongDifference { .. }]
-    ));
+    assert_matches!(checked(1.001)[..], [Fault::WrongDifference { .. }]);
 }

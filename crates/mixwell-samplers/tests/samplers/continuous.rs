@@ -180,7 +180,7 @@ fn a_scalar_target_with_scratch_space_of_its_own() {
             scratch.get()
         },
     );
-    let euler = 0.577_215_664_901_532_9;
+    let euler = std::f64::consts::EULER_GAMMA;
     assert_near(
         &run(&target, MetropolisHastings::random_walk(), 0.0)
             .mean("0")

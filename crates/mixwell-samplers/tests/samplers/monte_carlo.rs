@@ -1,6 +1,7 @@
 //! Averages of independent draws, and exact draws by inversion and rejection.
 
-use std::f64::consts::{E, FRAC_PI_4};
+use std::assert_matches;
+use std::f64::consts::{E, EULER_GAMMA, FRAC_PI_4};
 
 use mixwell_samplers::direct::{InverseCdf, Rejection};
 use mixwell_samplers::monte_carlo::{
@@ -84,8 +85,7 @@ fn stopping_at_a_tolerance_keeps_the_coverage() {
         &Silent,
     )
     .unwrap();
-    assert!(
-        matches!(capped.verdict.warnings[..], [Reason::ToleranceNotReached { factor }] if (6000.0..7000.0).contains(&factor))
+    assert_matches!(capped.verdict.warnings[..], [Reason::ToleranceNotReached { factor }] if (6000.0..7000.0).contains(&factor)
     );
 }
 
@@ -169,7 +169,7 @@ fn inversion_is_exact_for_densities_and_for_atoms() {
         InverseCdf::new(|x| (-(-x).exp()).exp(), [f64::NEG_INFINITY, f64::INFINITY]).unwrap();
     assert_near(
         &short(&|rng: &mut Stream| gumbel.sample(rng), 1),
-        0.577_215_664_9,
+        EULER_GAMMA,
         0.02,
     );
     let die = InverseCdf::new(|x| x.floor() / 6.0, [1.0, 6.0]).unwrap();

@@ -1,5 +1,6 @@
 //! Faults that other samplers have shipped.
 
+use std::assert_matches;
 use std::collections::HashSet;
 
 use mixwell_samplers::metropolis::{Barker, RandomValue, Selection, from_delta_fn};
@@ -19,7 +20,7 @@ fn a_start_outside_the_support_is_an_error_before_the_first_step() {
         1,
     )
     .unwrap_err();
-    assert!(matches!(error.root_cause(), Error::OutsideSupport));
+    assert_matches!(error.root_cause(), Error::OutsideSupport);
 }
 
 #[test]
@@ -46,7 +47,7 @@ fn nan_is_never_accepted() {
         sample(&target, Slice::new(), 0.0, &settings, 1, &Silent),
     ] {
         let error = error.unwrap_err();
-        assert!(matches!(error.root_cause(), Error::BadDensity(_)));
+        assert_matches!(error.root_cause(), Error::BadDensity(_));
         assert!(error.to_string().starts_with("chain 0, step "), "{error}");
     }
 

@@ -1,5 +1,7 @@
 //! Running until convergence, streaming, and stopping and going on.
 
+use std::assert_matches;
+
 use mixwell_samplers::diagnostics::DrawsReason;
 use mixwell_samplers::run::Reason;
 use mixwell_samplers::*;
@@ -70,11 +72,9 @@ fn separate_modes_hit_the_ceiling_and_say_so() {
         Settings::new().chains(2).max_draws(20_000),
     );
     let draws = sample(&target, Slice::new(), start, &settings, 1, &Silent).unwrap();
-    assert!(
-        matches!(
-            draws.verdict.failures[0],
-            Reason::Draws(DrawsReason::NotMixed { .. })
-        ),
+    assert_matches!(
+        draws.verdict.failures[0],
+        Reason::Draws(DrawsReason::NotMixed { .. }),
         "{draws}"
     );
     assert_eq!(
@@ -158,10 +158,10 @@ fn thinning_keeping_streaming_and_extending_show_the_same_chain() {
                 Ok(())
             }
         }];
-        assert!(matches!(
+        assert_matches!(
             run.stream(&target, &mut sinks, &Silent),
             Err(Error::Stopped)
-        ));
+        );
         run.stream(&target, &mut sinks, &Silent).unwrap();
         run.extend(300).unwrap();
         let kept = run.stream(&target, &mut sinks, &Silent).unwrap();
@@ -259,8 +259,9 @@ fn bad_settings_are_refused_at_once() {
         new().names(["only one"]),
         new().names(["same", "same"]),
     ] {
-        assert!(
-            matches!(walk(&settings, 1), Err(Error::Invalid { .. })),
+        assert_matches!(
+            walk(&settings, 1),
+            Err(Error::Invalid { .. }),
             "{settings:?}"
         );
     }

@@ -1,5 +1,7 @@
 //! Constrained parameters come back on their own scale, with the right law.
 
+use std::assert_matches;
+
 use mixwell_samplers::Constraint::*;
 use mixwell_samplers::gibbs::Finite;
 use mixwell_samplers::gradient::Nuts;
@@ -96,7 +98,7 @@ fn what_cannot_be_transformed_is_refused() {
     // Far out, rounding reaches the boundary, where the density must not be asked.
     let pole = from_fn(|x: &[f64]| -0.5 * x[1].ln());
     let outcome = State::new(&Transformed::new(&pole, &simplex), vec![800.0]);
-    assert!(matches!(outcome, Err(Error::OutsideSupport)));
+    assert_matches!(outcome, Err(Error::OutsideSupport));
 }
 
 proptest! {

@@ -1,5 +1,6 @@
 //! Tempered training, held-out checks and early stopping.
 
+use std::assert_matches;
 use std::ops::ControlFlow;
 use std::sync::Mutex;
 
@@ -84,7 +85,7 @@ fn set_epochs_are_all_run_and_a_saved_fit_gives_the_same_bits() {
         false => ControlFlow::Continue(()),
     };
     while let Err(error) = fit.run(&data, Some((&valid).into()), &in_training) {
-        assert!(matches!(error, Error::Stopped));
+        assert_matches!(error, Error::Stopped);
         fit = rmp_serde::from_slice(&rmp_serde::to_vec(&fit).unwrap()).unwrap();
     }
     assert!(fit.finish().unwrap() == expected);

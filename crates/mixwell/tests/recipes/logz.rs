@@ -1,5 +1,6 @@
 //! Log Z by default, on models where plain AIS goes wrong.
 
+use std::assert_matches;
 use std::ops::ControlFlow;
 
 use mixwell::anneal::Reason;
@@ -41,10 +42,10 @@ fn the_default_is_right_where_block_gibbs_is_confidently_wrong() {
     )
     .unwrap();
     assert!(plain.log_z.interval[1] < exact - 4.0 && plain.ess.unwrap() > 90.0);
-    assert!(matches!(
+    assert_matches!(
         plain.log_z.verdict.failures[..],
         [Reason::UncheckedBase { .. }]
-    ));
+    );
 
     let found = log_z(&rbm, None, &annealed(), 1, &Silent).unwrap();
     assert!(
