@@ -3,7 +3,10 @@
 use std::fmt::Write;
 
 use mixwell_bench::{Bench, Job, Score, uniforms};
-use mixwell_markov::{Counts, MarkovChain, NeverLeft, Silent, Solver, Weights};
+use mixwell_markov::acceptance::Metropolis;
+use mixwell_markov::{
+    Counts, Distribution, MarkovChain, NeverLeft, Silent, Solver, Weights, metropolize,
+};
 
 const STEPS: usize = 10_000_000;
 
@@ -232,10 +235,53 @@ fn analysis(bench: &Bench) {
     }
 }
 
+fn constructions(bench: &Bench) {
+    for (case, sides) in [("grid-10k", [80, 125]), ("grid-100k", [250, 400])] {
+        let Some(job) = bench.case("metropolize/grid", case, "states/s") else {
+            continue;
+        };
+        let proposal = lattice(&sides);
+        let weights = uniforms(5, proposal.size());
+        let target = Distribution::from_weights(weights.clone()).unwrap();
+        job.time(weights.len() as f64, || {
+            let chain = metropolize(&target, &proposal, &Metropolis).unwrap();
+            chain.verify_convergence(&target).unwrap()
+        });
+        let column = weights.iter().map(|weight| format!("{weight}\n")).collect();
+        let target = save(bench, &format!("target-{case}.txt"), column);
+        let proposal = edge_list(bench, case, &proposal);
+        job.command(
+            weights.len() as f64,
+            [
+                "chain",
+                "metropolize",
+                "--target",
+                &target,
+                "--proposal",
+                &proposal,
+            ],
+        );
+    }
+    for states in [30, 300] {
+        let case = format!("dense-{states}");
+        if let Some(job) = bench.case("sample-exact/dense", &case, "draws/s") {
+            let chain = dense(states);
+            job.time(1000.0, || chain.sample_exact(1000, 1, &Silent).unwrap());
+        }
+    }
+    for (case, sides) in [("grid-100", [10, 10]), ("grid-1000", [25, 40])] {
+        if let Some(job) = bench.case("mixing-time/grid", case, "solves/s") {
+            let chain = lattice(&sides);
+            job.time(1.0, || chain.mixing_time(0.25, &Silent).unwrap());
+        }
+    }
+}
+
 fn main() {
     let bench = Bench::from_args(env!("CARGO_TARGET_TMPDIR"));
     simulation(&bench);
     stationary(&bench);
     fitting(&bench);
     analysis(&bench);
+    constructions(&bench);
 }

@@ -1,8 +1,8 @@
-//! The summary of many parameters' draws, from memory and from files.
+//! The summary of many parameters' draws and of importance weights, from memory and from files.
 
 use mixwell::Silent;
-use mixwell::diagnostics::{Criteria, Draws, Statistic, Summary, summarize};
-use mixwell::io::{DrawsOptions, read_draws, write_draws, write_stan_csv};
+use mixwell::diagnostics::{Criteria, Draws, Statistic, Summary, summarize, weights};
+use mixwell::io::{DrawsOptions, read_draws, write_draws, write_npy, write_stan_csv};
 use mixwell_bench::{Bench, Job, Score, normals};
 
 const CHAINS: usize = 4;
@@ -65,6 +65,18 @@ fn main() {
             time_summary(
                 &job,
                 &view(&autoregressive(10 * draws, parameters, 0.9), 10 * draws),
+            );
+        }
+    }
+    for (case, count) in [("1e5", 100_000), ("1e6", 1_000_000)] {
+        if let Some(job) = bench.case("diagnostics/log-weights", case, UNIT) {
+            let log_weights = normals(5, count);
+            job.time(count as f64, || weights::summarize(&log_weights).unwrap());
+            let file = bench.scratch(&format!("log-weights-{case}.npy"));
+            write_npy(&file, &[count], &log_weights).unwrap();
+            job.command(
+                count as f64,
+                ["diagnose", "--log-weights", file.to_str().unwrap()],
             );
         }
     }

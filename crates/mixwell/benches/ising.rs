@@ -1,6 +1,6 @@
 //! Lattice sweeps and simulated annealing, on the inputs of `xtask/peers/ising.py`.
 
-use mixwell::ebm::ising::{Ising, IsingPath, Lattice, Problem, SpinModel, Sweep};
+use mixwell::ebm::ising::{Ising, IsingPath, Lattice, Problem, SpinModel, Sweep, SwendsenWang};
 use mixwell::minimum::{Minimum, Settings, minimize};
 use mixwell::{Kernel, Seed, Silent, io};
 use mixwell_bench::{Bench, Job, Score, normals, uniforms};
@@ -20,6 +20,11 @@ fn main() {
     ] {
         if let Some(job) = bench.case("ising/lattice-256", case, UNIT) {
             sweep_lattice(&job, sides, sweep, sweeps);
+        }
+    }
+    for (case, side, sweeps) in [("80 x 80", 80, 500), ("256 x 256", 256, 50)] {
+        if let Some(job) = bench.case("ising/swendsen-wang", case, UNIT) {
+            sweep_lattice(&job, &[side; 2], SwendsenWang::default(), sweeps);
         }
     }
     for (sites, degree, hot, cold) in [(800, 48, 0.1, 1.5), (2000, 6, 0.3, 4.0)] {
@@ -58,7 +63,10 @@ fn main() {
 }
 
 /// One chain at the critical point, from every spin up.
-fn sweep_lattice(job: &Job<'_>, sides: &[usize], mut sweep: Sweep, sweeps: u64) {
+fn sweep_lattice<K>(job: &Job<'_>, sides: &[usize], mut sweep: K, sweeps: u64)
+where
+    K: for<'a> Kernel<IsingPath<'a, Lattice>, Info = ()>,
+{
     let lattice = Lattice::new(sides, 1.0, 0.0).unwrap();
     let (path, sites) = (
         IsingPath::at(&lattice, Lattice::CRITICAL_BETA),

@@ -44,6 +44,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let file = LazyCell::new(|| saved(&bench, &case, &model(&images, hidden)));
         time_log_z(&bench, &case, hidden, || file.clone());
         recipes::time_uses(&bench, &case, || file.clone(), || images_file.clone());
+        recipes::time_fit(&bench, &case, hidden, &images);
         if hidden == 20 {
             recipes::time_estimates(&bench, &case, || file.clone());
         }

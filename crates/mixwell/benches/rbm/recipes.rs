@@ -5,10 +5,13 @@ use std::fs;
 use std::path::PathBuf;
 
 use mixwell::anneal::Reason;
-use mixwell::io::{Checkpoint, DataOptions, RbmOptions, read_binary_data, read_rbm};
+use mixwell::ebm::BinaryData;
+use mixwell::ebm::rbm::Training;
+use mixwell::io::{Checkpoint, DataOptions, Fingerprint, RbmOptions, read_binary_data, read_rbm};
 use mixwell::logz::{Base, LogZ, LongRun, Method, Settings, log_z};
 use mixwell::score::log_likelihood;
-use mixwell::{Estimate, Silent, sample};
+use mixwell::train::Fit;
+use mixwell::{Estimate, Observer, Silent, sample};
 use mixwell_bench::{Bench, Score};
 
 use crate::{RUNS, STEPS, arguments};
@@ -87,6 +90,32 @@ pub(crate) fn time_uses(
         job.time(RUNS as f64 * STEPS as f64, || {
             let files = LongRun::new().checkpoint(new_checkpoint(bench));
             files.log_z(&*rbm, None, &settings, 1, &Silent).unwrap()
+        });
+    }
+}
+
+/// Times two epochs of default training, without a checkpoint and with one.
+pub(crate) fn time_fit(
+    bench: &Bench,
+    case: &str,
+    hidden: usize,
+    data: &LazyCell<BinaryData, impl FnOnce() -> BinaryData>,
+) {
+    let start = || Fit::new(&**data, None, Training::new(hidden).epochs(2), 1).unwrap();
+    if let Some(job) = bench.case("rbm/train", case, "rows/s") {
+        job.time(2.0 * data.rows() as f64, || {
+            start().run(&**data, None, &Silent).unwrap();
+        });
+    }
+    if let Some(job) = bench.case("rbm/train-checkpointed", case, "rows/s") {
+        job.time(2.0 * data.rows() as f64, || {
+            let fingerprint = Fingerprint::new("training", 1)
+                .with("data", &**data)
+                .unwrap();
+            let run = |fit: &mut Fit, observer: &dyn Observer| fit.run(&**data, None, observer);
+            new_checkpoint(bench)
+                .run(&fingerprint, &mut start(), run, &Silent)
+                .unwrap();
         });
     }
 }
