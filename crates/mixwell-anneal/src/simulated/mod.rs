@@ -59,8 +59,8 @@ pub fn minimize<P: Clone + Send + Sync>(
 ///
 /// The energy is `log p_0(x) - log p_1(x)`, which for [`powers`](crate::path::powers) of a target is
 /// minus its log density. Each search moves by the kernel while `beta` rises, and keeps the best
-/// state that it has seen. The cost is one kernel step for each step of each search; the pilot that
-/// finds the range of temperatures adds up to about a quarter.
+/// state that it has seen. The cost is one kernel step for each step of each search, and a pilot
+/// unless the range of temperatures is given.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SimulatedAnnealing<S> {
     plan: Plan,
@@ -169,7 +169,7 @@ impl<S: Lanes + Clone + Send> SimulatedAnnealing<S> {
                 path: path.clone(),
                 kernel: kernel.clone(),
                 energy: Energy::of(path),
-                blocks: spawn(count, seed.child("range"))?,
+                blocks: Walkers::pack(count, max_lanes, seed.child("range"), &start)?,
                 tracker: Tracker::new(observer, "finding temperatures", 0, most),
             };
             scouts.find_range(steps)
