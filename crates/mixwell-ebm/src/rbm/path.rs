@@ -379,7 +379,8 @@ mod tests {
     #[test]
     fn draws_from_an_uneven_mixture_are_weighted_to_log_z() {
         const DRAWS: usize = 1 << 16;
-        let rbm = Rbm::new(vec![1.5, -2.0, 0.5, 3.0], vec![0.0, -1.0], vec![0.3, 0.1]).unwrap();
+        // Most of the mass is on one component's side, so that errors in the shares cannot cancel.
+        let rbm = Rbm::new(vec![1.5, -2.0, 0.5, 3.0], vec![2.0, 1.0], vec![0.3, 0.1]).unwrap();
         let [on, off] = [1.0, -1.0].map(|log_odds| BaseRates::new(vec![log_odds; 2]).unwrap());
         let mut path = RbmPath::from_mixture(&rbm, &[(5.0, &on), (1.0, &off)], false).unwrap();
         path.set_beta(0.0);
